@@ -1,6 +1,9 @@
 // PostgreSQL's headers. Include this after every standard header: it redefines printf and friends.
 #pragma once
 
+// The spinlock header of PostgreSQL 15 says "register", which C++17 dropped.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wregister"
 extern "C" {
 // clang-format off
 #include "postgres.h"
@@ -58,6 +61,7 @@ extern "C" {
 #include "utils/timestamp.h"
 #include "utils/uuid.h"
 }
+#pragma GCC diagnostic pop
 
 // Opens the definition of a function that SQL can call.
 #define IDGEN_SQL_FUNCTION(name) \
