@@ -60,6 +60,7 @@ extern "C" {
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/uuid.h"
+#include "utils/varlena.h"
 }
 #pragma GCC diagnostic pop
 
