@@ -1,0 +1,201 @@
+package IdgenTest;
+
+# Set-up shared by the TAP tests. A node is a PostgreSQL::Test::Cluster with a few methods more.
+# CONTRIBUTING.md lists them.
+use strict;
+use warnings;
+use parent qw(PostgreSQL::Test::Cluster Exporter);
+
+use Carp qw(croak);
+use File::Basename qw(dirname);
+use POSIX qw(floor strftime);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
+use Time::HiRes ();
+
+## no critic (ProhibitAutomaticExportation)
+our @EXPORT = qw(new_node new_standby wait_until write_file);
+## use critic
+
+sub write_file {
+    my ($path, $content) = @_;
+    unlink "$path.new";
+    append_to_file("$path.new", $content);
+    rename "$path.new", $path or croak "rename $path: $!";
+    return $path;
+}
+
+# Returns the first true value of $condition, or dies.
+sub wait_until {
+    my ($what, $condition) = @_;
+    my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
+    while (time <= $deadline) {
+        my $value = $condition->();
+        return $value if $value;
+        Time::HiRes::sleep(0.02);
+    }
+    croak "timed out waiting until $what";
+}
+
+sub new_node {
+    my ($name, %options) = @_;
+    my $node = _allocate($name, %options);
+    $node->init(allows_streaming => 'logical', %{ $options{init} // {} });
+    $node->append_conf('postgresql.conf', <<~'CONF');
+        max_connections = 50
+        shared_buffers = 32MB
+        max_prepared_transactions = 10
+        log_statement = none
+        timezone = 'UTC'
+        CONF
+    $node->append_conf('postgresql.conf', "shared_preload_libraries = 'idgen'") if $ENV{IDGEN_PRELOAD};
+    $node->append_conf('postgresql.conf', $options{conf}) if $options{conf};
+    return $node if !($options{start} // 1);
+    $node->start;
+    $node->sql('CREATE EXTENSION idgen') if $options{extension} // 1;
+    return $node;
+}
+
+sub new_standby {
+    my ($name, $primary, %options) = @_;
+    $primary->backup($name);
+    my $node = _allocate($name, %options);
+    $node->init_from_backup($primary, $name, has_streaming => 1);
+    $node->append_conf('postgresql.conf', $options{conf}) if $options{conf};
+    $node->start if $options{start} // 1;
+    return $node;
+}
+
+sub _allocate {
+    my ($name, %options) = @_;
+    my $bindir = $options{bindir} // $ENV{IDGEN_BINDIR} // croak 'run this test with scripts/test';
+    my $node = IdgenTest->new($name, install_path => dirname($bindir));
+    if ($options{faketime}) {
+        $node->{idgen_clock} = $node->basedir . '/clock';
+        $node->set_clock(0);
+    }
+    return $node;
+}
+
+# SQL
+
+sub sql {
+    my ($self, $sql, $database) = @_;
+    return $self->safe_psql($database // 'postgres', $sql);
+}
+
+# The first error of $sql, with its SQLSTATE, detail and hint; the empty string if there is none.
+sub error {
+    my ($self, $sql, $database) = @_;
+    my ($status, undef, $stderr) =
+      $self->psql($database // 'postgres', $sql, extra_params => [ '-v', 'VERBOSITY=verbose' ]);
+    return q{} if $status == 0;
+    return $stderr =~ /((?:ERROR|FATAL|PANIC):.*)/sx ? $1 : $stderr;
+}
+
+sub sqlstate {
+    my ($self, @statement) = @_;
+    my $error = $self->error(@statement);
+    return '00000' if $error eq q{};
+    return $error =~ /\A[A-Z]+:\s+([0-9A-Z]{5}):/x ? $1 : $error;
+}
+
+# A psql that stays connected, and goes on after an error.
+sub session {
+    my ($self, $database) = @_;
+    my $session = $self->background_psql($database // 'postgres',
+        on_error_stop => 0, extra_params => [ '-v', 'VERBOSITY=verbose' ]);
+    $session->set_query_timer_restart;
+    return $session;
+}
+
+sub wait_for {
+    my ($self, $query, $database) = @_;
+    return wait_until($query,
+        sub { ($self->psql($database // 'postgres', $query))[1] eq 't' });
+}
+
+# The wall clock, of a node made with faketime => 1
+
+# Lets the clock run $offset seconds from the true time.
+sub set_clock {
+    my ($self, $offset) = @_;
+    @{$self}{qw(idgen_offset idgen_frozen)} = ($offset, undef);
+    return $self->_write_clock(sprintf '%+.6f', $offset);
+}
+
+# Stops the clock at a Unix time in seconds, by default its present one. Returns that time.
+sub freeze_clock {
+    my ($self, $time) = @_;
+    $time //= $self->clock;
+    $self->{idgen_frozen} = $time;
+    # Half a microsecond more, so that libfaketime's rounding down cannot reach the previous tick.
+    my $micros = floor($time * 1e6 + 0.5);
+    $self->_write_clock(strftime('%Y-%m-%d %H:%M:%S', gmtime floor($micros / 1e6))
+          . sprintf('.%06d5', $micros % 1e6));
+    return $time;
+}
+
+# Moves the clock by $seconds; a frozen one stays frozen.
+sub step_clock {
+    my ($self, $seconds) = @_;
+    return $self->freeze_clock($self->{idgen_frozen} + $seconds) if defined $self->{idgen_frozen};
+    return $self->set_clock($self->{idgen_offset} + $seconds);
+}
+
+sub clock {
+    my ($self) = @_;
+    return $self->{idgen_frozen} // Time::HiRes::time() + ($self->{idgen_offset} // 0);
+}
+
+sub _write_clock {
+    my ($self, $setting) = @_;
+    write_file($self->{idgen_clock} // croak('the node needs faketime => 1'), "$setting\n");
+    return;
+}
+
+# Starting and stopping
+
+# pg_ctl takes a server whose clock is behind its own for a stale one, so it gets the fake clock too.
+sub start {
+    my ($self, @options) = @_;
+    return $self->SUPER::start(@options) if !$self->{idgen_clock};
+    my ($library) = glob '/usr/lib/*/faketime/libfaketime.so.1';
+    local $ENV{LD_PRELOAD} = $library // croak 'libfaketime is not installed';
+    local @ENV{qw(FAKETIME_TIMESTAMP_FILE FAKETIME_NO_CACHE FAKETIME_DONT_FAKE_MONOTONIC NO_FAKE_STAT TZ)} =
+      ($self->{idgen_clock}, 1, 1, 1, 'UTC');
+    return $self->SUPER::start(@options);
+}
+
+sub restart {
+    my ($self) = @_;
+    $self->stop;
+    return $self->start;
+}
+
+# SIGKILL to the postmaster and all its children: no process gets to write anything more.
+sub crash {
+    my ($self) = @_;
+    my $pid_file = $self->data_dir . '/postmaster.pid';
+    my ($postmaster) = slurp_file($pid_file) =~ /\A(\d+)/x;
+    kill 'STOP', $postmaster;
+    wait_until('the postmaster stops', sub { _process_state($postmaster) eq 'T' });
+    my ($children) = PostgreSQL::Test::Utils::run_command([ 'pgrep', '--parent', $postmaster ]);
+    my @children = split q{ }, $children;
+    kill 'STOP', @children;
+    kill 'KILL', @children;
+    $self->kill9;
+    for my $pid ($postmaster, @children) {
+        wait_until("process $pid is gone", sub { _process_state($pid) =~ /[XZ]/x });
+    }
+    # In a container the dead may stay zombies, and their lock files would pass for live ones.
+    unlink $pid_file, $self->host . '/.s.PGSQL.' . $self->port . '.lock';
+    return;
+}
+
+sub _process_state {
+    my ($pid) = @_;
+    my $stat = eval { slurp_file("/proc/$pid/stat") } // q{};
+    return $stat =~ /.*[)]\s(\S)/sx ? $1 : 'X';
+}
+
+1;
