@@ -2,14 +2,16 @@
 use strict;
 use warnings;
 use IdgenTest;
+use PostgreSQL::Test::Utils qw(run_command);
 use Test::More;
 
 my $node = new_node('main', faketime => 1);
 my $now  = 'SELECT extract(epoch FROM clock_timestamp())';
 
-my ($major) = $node->pg_version =~ /\A(\d+)/x;
-is($node->sql(q{SELECT current_setting('server_version_num')::int / 10000}),
-    $major, "the server is PostgreSQL $major");
+my $major = $node->sql(q{SELECT current_setting('server_version_num')::int / 10000});
+note("server: PostgreSQL $major");    # CI looks for this line
+like((run_command([ $ENV{PG_CONFIG}, '--version' ]))[0],
+    qr/\APostgreSQL\ $major\D/x, 'the server is the one that PG_CONFIG names');
 is($node->sqlstate('SELECT 1/0'), '22012', 'sqlstate reports an error');
 is($node->sqlstate('SELECT 1'),   '00000', 'and success');
 
