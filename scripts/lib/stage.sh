@@ -12,6 +12,7 @@ locked_make() {
 # link_sources DIRECTORY: a tree of links to the sources, so that each build has its own objects.
 link_sources() {
   mkdir -p "$1"
+  # shellcheck disable=SC2094 # the directory is opened only to be locked
   (
     flock 9
     cd "$IDGEN_SOURCE" || exit
@@ -77,7 +78,7 @@ use_idgen() {
   if [[ -n ${IDGEN_BINDIR:-} ]]; then
     STAGE=$IDGEN_STAGE STAGE_BINDIR=$IDGEN_BINDIR
   else
-    stage_idgen "$PG_CONFIG" || die "the build failed"
+    stage_idgen "${PG_CONFIG:?}" || die "the build failed"
   fi
   export PATH=$STAGE_BINDIR:$PATH
 }
