@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdlib>
+
+// libFuzzer keeps the input that aborts.
+inline void require(bool condition) {
+  if (!condition) {
+    std::abort();
+  }
+}
