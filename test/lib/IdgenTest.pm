@@ -16,6 +16,11 @@ use Time::HiRes ();
 our @EXPORT = qw(new_node new_standby wait_until write_file);
 ## use critic
 
+# PostgreSQL::Test sends standard error to a log file, and with it the reason why a test died.
+$SIG{__DIE__} = sub {    ## no critic (RequireLocalizedPunctuationVars)
+    Test::More::diag("died: $_[0]") if defined $^S && !$^S;
+};
+
 sub write_file {
     my ($path, $content) = @_;
     unlink "$path.new";
