@@ -5,7 +5,7 @@ MODULE_big = idgen
 OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/core/*.cpp src/pg/*.cpp)))
 DATA_built = idgen--$(EXTVERSION).sql
 DATA = $(wildcard sql/upgrade/idgen--*--*.sql)
-EXTRA_CLEAN = $(OBJS:.o=.d) build/include
+EXTRA_CLEAN = $(OBJS:.o=.d) build/include build/regress
 
 # pg_regress reads sql/NAME.sql and expected/NAME.out, so it is given links in that shape.
 REGRESS = $(basename $(notdir $(sort $(wildcard sql/regress/*.sql))))
@@ -53,11 +53,16 @@ $(OBJS): idgen.control
 $(DATA_built): sql/install $(sort $(wildcard sql/install/*.sql))
 	cat $(filter %.sql,$^) > $@
 
-.PHONY: regress-inputs dist
+.PHONY: regress-inputs metadata dist
 regress-inputs:
 	mkdir -p build/regress
 	ln -sfn ../../sql/regress build/regress/sql
 	ln -sfn ../../expected build/regress/expected
+
+# PGXN and Debian each want a copy of the version in idgen.control.
+metadata:
+	sed -i '/"meta-spec"/,/}/!s/"version": "[^"]*"/"version": "$(EXTVERSION)"/' META.json
+	sed -i '1{/($(EXTVERSION)-/!s/(.*)/($(EXTVERSION)-1)/}' debian/changelog
 
 dist:
 	git archive --format=zip --prefix=idgen-$(EXTVERSION)/ --output=idgen-$(EXTVERSION).zip HEAD

@@ -11,7 +11,8 @@ die() {
 }
 
 # Prints the comment at the top of the running script.
-usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+usage() { top_comment "$0"; }
+top_comment() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$1"; }
 
 # shellcheck source=scripts/lib/packages.sh
 . "$IDGEN_SOURCE/scripts/lib/packages.sh"

@@ -33,7 +33,8 @@ link_entries() {
 # copy_postgres PG_CONFIG DESTDIR: PostgreSQL finds its files relative to its executables, so those
 # are copied and the rest is linked.
 copy_postgres() {
-  local destdir=$2 bindir sharedir directory
+  local destdir=$2 bindir libdir sharedir directory
+  libdir=$("$1" --libdir)
   bindir=$("$1" --bindir)
   sharedir=$("$1" --sharedir)
   mkdir -p "$destdir$bindir"
@@ -43,7 +44,8 @@ copy_postgres() {
   link_entries "$("$1" --pkglibdir)" "$destdir"
   link_entries "$sharedir" "$destdir"
   link_entries "$sharedir/extension" "$destdir"
-  for directory in $("$1" --includedir --pkgincludedir --libdir); do
+  [[ -e $destdir$libdir ]] || link_entries "$libdir" "$destdir"
+  for directory in $("$1" --includedir --pkgincludedir); do
     [[ -e $destdir$directory ]] || { mkdir -p "$destdir${directory%/*}" && ln -s "$directory" "$destdir$directory"; }
   done
 
