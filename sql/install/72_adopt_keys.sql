@@ -1,0 +1,90 @@
+-- Whether the keys that a table holds lie where new IDs will fall.
+
+CREATE FUNCTION idgen._is_indexed(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN NOT EXISTS (
+    SELECT FROM idgen._family(tbl) f
+    JOIN pg_class t ON t.oid = f.member AND t.relkind <> 'p'
+    JOIN pg_attribute a ON a.attrelid = f.member AND a.attname = col
+    WHERE NOT EXISTS (
+      SELECT FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+      WHERE i.indrelid = f.member AND i.indkey[0] = a.attnum AND i.indisvalid AND i.indpred IS NULL
+        AND c.relam = (SELECT m.oid FROM pg_am m WHERE m.amname = 'btree')));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_indexed IS
+  'internal: whether the greatest value of a column can be found without a scan';
+
+-- row_security = off raises an error where a policy would hide a key.
+CREATE FUNCTION idgen._greatest_key_ahead(tbl regclass, col name) RETURNS bigint
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET enable_indexscan = on SET row_security = off AS $$
+DECLARE
+  greatest_key bigint;
+BEGIN
+  EXECUTE format('SELECT max(%2$I) FROM %1$s WHERE %2$I BETWEEN $1 AND $2', tbl, col)
+  INTO greatest_key
+  USING @extschema@.snowflake_min(clock_timestamp()), @extschema@.snowflake_max('infinity');
+  RETURN greatest_key;
+END
+$$;
+COMMENT ON FUNCTION idgen._greatest_key_ahead IS
+  'internal: the greatest key between the present tick and the end of the layout, or null';
+
+-- Keys of the present tick are no obstacle: this database may have just issued them, and
+-- _wait_for_next_tick() leaves them behind.
+CREATE FUNCTION idgen._key_obstacles(tbl regclass, col name, may_scan boolean)
+RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  greatest_key bigint;
+  present bigint;
+  fix text;
+BEGIN
+  IF NOT has_column_privilege(tbl, col, 'SELECT') OR NOT has_schema_privilege(
+    (SELECT c.relnamespace FROM pg_class c WHERE c.oid = tbl), 'USAGE')
+  THEN
+    RETURN NEXT ROW(format('Role %I may not read the keys of %s.%I.', current_user, tbl, col),
+                    NULL, false)::idgen._obstacle;
+  ELSIF row_security_active(tbl) THEN
+    RETURN NEXT ROW(
+      format('Row-level security may hide keys of %s.%I. Use a role with BYPASSRLS, or lift FORCE '
+             'and restore it in the same transaction.', tbl, col),
+      format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', tbl), false)::idgen._obstacle;
+  ELSIF may_scan OR idgen._is_indexed(tbl, col) THEN
+    greatest_key := idgen._greatest_key_ahead(tbl, col);
+    present := @extschema@.snowflake_max(clock_timestamp());
+  END IF;
+
+  IF greatest_key > present THEN
+    fix := format('UPDATE %1$s SET %2$I = %3$s WHERE %2$I > %4$s AND %2$I <= %5$s;',
+                  tbl, col, idgen._snowflake_default(), present, greatest_key);
+    IF (SELECT a.attidentity = 'a' FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col)
+    THEN
+      fix := format(E'%1$s BY DEFAULT;\n%2$s\n%1$s ALWAYS;',
+                    format('ALTER TABLE %s ALTER COLUMN %I SET GENERATED', tbl, col), fix);
+    END IF;
+    RETURN NEXT ROW(
+      format('%s.%I has keys up to %s, and new IDs will rise from %s. If the keys are IDs of another '
+             'layout, choose that one with idgen.configure(). Otherwise renumber them.',
+             tbl, col, greatest_key, present),
+      fix, false)::idgen._obstacle;
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._key_obstacles IS 'internal: keys that new IDs would meet, or hidden keys';
+
+-- Counts its sleeps, as the clock may be set back meanwhile. No tick is longer than a second.
+CREATE FUNCTION idgen._wait_for_next_tick() RETURNS void
+LANGUAGE plpgsql VOLATILE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  present bigint := @extschema@.snowflake_max(clock_timestamp());
+BEGIN
+  FOR sleeps IN 1..1000 LOOP
+    EXIT WHEN @extschema@.snowflake_min(clock_timestamp()) > present;
+    PERFORM pg_sleep(0.001);
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._wait_for_next_tick IS 'internal: returns once the present tick is over';
