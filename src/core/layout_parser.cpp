@@ -17,7 +17,7 @@ using std::string_view;
 // As milliseconds this is in 1973; as seconds, in the year 5138.
 constexpr std::int64_t kLeastEpochNumber = 100'000'000'000;
 
-bool is_separator(char c) { return is_space(c) || c == ','; }
+bool is_separator(char c) { return is_space(c) || c == ',' || c == ';'; }
 
 string_view trimmed(string_view text) {
   while (!text.empty() && is_separator(text.front())) {

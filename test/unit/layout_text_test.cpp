@@ -65,7 +65,7 @@ RC_GTEST_PROP(LayoutText, CaseSpacingAndKeyOrderDoNotMatter, ()) {
   std::string text = *rc::gen::element<std::string>("", " ", "SonyFlake,", "\r\ndiscord\r\n");
   while (!pairs.empty()) {
     const auto pair = pairs.begin() + any_between(0, std::ssize(pairs) - 1);
-    text += *pair + *rc::gen::element<std::string>(" ", ",", ", ", " , ", "\t", "\n", "\r\n");
+    text += *pair + *rc::gen::element<std::string>(" ", ",", ", ", " , ", ";", "\t", "\n", "\r\n");
     pairs.erase(pair);
   }
   RC_ASSERT(cleaned(text) == printed(layout));
