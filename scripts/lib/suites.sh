@@ -24,7 +24,7 @@ select_files() {
     if [[ -f ${found[0]} ]]; then
       FILES+=("${found[@]}")
     else
-      record "$directory: no test matches '$name'" 0 1 0
+      record "$directory: no test${name:+ matches $name}" 0 1 0
     fi
   done
   ((${#FILES[@]}))
