@@ -125,6 +125,7 @@ LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET jit = off AS $$
 DECLARE
   statement text;
+  only_widening boolean;
 BEGIN
   IF num_nulls(tbl, col, widen, dry_run, lock_timeout) > 0 THEN
     RAISE null_value_not_allowed USING MESSAGE = 'no argument of idgen.adopt() may be null';
@@ -140,7 +141,8 @@ BEGIN
   IF NOT dry_run THEN
     PERFORM idgen._lock_families(ARRAY[tbl], exclusive => false, wait => lock_timeout);
   END IF;
-  IF NOT idgen._is_indexed(tbl, col) THEN
+  only_widening := idgen._is_adopted(tbl, col);
+  IF NOT (only_widening OR idgen._is_indexed(tbl, col)) THEN
     RAISE NOTICE 'scanning %, as no index begins with %', tbl, quote_ident(col);
   END IF;
   PERFORM idgen._refuse_if_blocked(tbl, col, widen, may_scan => true);
@@ -155,7 +157,9 @@ BEGIN
       exclusive => true, wait => lock_timeout);
     -- Again, for what was committed meanwhile.
     PERFORM idgen._refuse_if_blocked(tbl, col, widen, may_scan => false);
-    IF idgen._is_indexed(tbl, col) AND idgen._greatest_key_ahead(tbl, col) IS NOT NULL THEN
+    IF NOT only_widening AND idgen._is_indexed(tbl, col)
+      AND idgen._greatest_key_ahead(tbl, col) IS NOT NULL
+    THEN
       PERFORM idgen._wait_for_next_tick();
     END IF;
   END IF;
