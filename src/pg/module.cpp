@@ -1,6 +1,10 @@
 // The library's entry point.
 #include "pg/postgres_api.h"
+#include "pg/settings.h"
 
 extern "C" {
 PG_MODULE_MAGIC;
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): PostgreSQL chose the name.
+PGDLLEXPORT void _PG_init() { idgen::pg::define_settings(); }
 }

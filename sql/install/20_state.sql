@@ -1,0 +1,70 @@
+-- What a database stores. Nothing here is seeded and nothing has a unique index, so that neither a
+-- data-only restore nor a subscription can conflict with it.
+
+CREATE SEQUENCE idgen.checkpoint MINVALUE 0 START 0;
+COMMENT ON SEQUENCE idgen.checkpoint IS 'a time in Unix milliseconds that is later than every ID issued';
+
+CREATE SEQUENCE idgen.seal_epoch MINVALUE 0 START 0;
+CREATE SEQUENCE idgen.seal_shape MINVALUE 0 START 0;
+COMMENT ON SEQUENCE idgen.seal_epoch IS 'epoch of the layout under which IDs have been issued';
+COMMENT ON SEQUENCE idgen.seal_shape IS 'the rest of the layout under which IDs have been issued';
+
+CREATE TABLE idgen.stored_layout (layout snowflake_layout NOT NULL);
+COMMENT ON TABLE idgen.stored_layout IS 'the layout set by idgen.configure(); no row means the default';
+
+CREATE TABLE idgen.lease (
+  worker      integer NOT NULL,
+  source      text NOT NULL,
+  holder      text NOT NULL,
+  valid_from  timestamptz NOT NULL,
+  valid_until timestamptz,
+  renewed_at  timestamptz,
+  token_hash  uuid,
+  attempt     uuid,
+  era         timestamptz
+);
+COMMENT ON TABLE idgen.lease IS 'who holds or has held which worker number';
+
+-- Not dumped: a registry that finds grants but no era knows that it was restored.
+CREATE TABLE idgen.registry_era (
+  copy        text NOT NULL,
+  began       timestamptz NOT NULL,
+  claims_from timestamptz NOT NULL
+);
+COMMENT ON TABLE idgen.registry_era IS 'the failovers and restores of this registry';
+
+ALTER TABLE idgen.stored_layout REPLICA IDENTITY FULL;
+ALTER TABLE idgen.lease REPLICA IDENTITY FULL;
+ALTER TABLE idgen.registry_era REPLICA IDENTITY FULL;
+
+SELECT pg_catalog.pg_extension_config_dump('idgen.checkpoint', '');
+SELECT pg_catalog.pg_extension_config_dump('idgen.seal_epoch', '');
+SELECT pg_catalog.pg_extension_config_dump('idgen.seal_shape', '');
+SELECT pg_catalog.pg_extension_config_dump('idgen.stored_layout', '');
+SELECT pg_catalog.pg_extension_config_dump('idgen.lease', '');
+
+CREATE FUNCTION idgen.guard_lease() RETURNS trigger
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  running idgen.lease := OLD;
+BEGIN
+  IF TG_OP = 'TRUNCATE' THEN
+    SELECT * INTO running FROM idgen.lease ORDER BY valid_until DESC NULLS LAST LIMIT 1;
+  END IF;
+  IF running.valid_until > clock_timestamp() THEN
+    RAISE object_in_use USING
+      MESSAGE = format('cannot remove the lease of worker number %s', running.worker),
+      DETAIL = format('It keeps the number from being used again before %s.', running.valid_until),
+      HINT = 'Leave the tables in schema idgen out of clean-ups.';
+  END IF;
+  RETURN OLD;
+END
+$$;
+COMMENT ON FUNCTION idgen.guard_lease() IS 'keeps grants and bars that have not run out from being removed';
+
+CREATE TRIGGER guard_rows BEFORE DELETE ON idgen.lease
+  FOR EACH ROW EXECUTE FUNCTION idgen.guard_lease();
+CREATE TRIGGER guard_truncate BEFORE TRUNCATE ON idgen.lease
+  FOR EACH STATEMENT EXECUTE FUNCTION idgen.guard_lease();
+

@@ -1,0 +1,81 @@
+#include "pg/alerts.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "pg/clock.h"
+#include "pg/result_row.h"
+#include "pg/shared_state.h"
+
+namespace idgen::pg {
+namespace {
+
+// False if the event only repeats a recent one.
+bool record(EventRing& ring, const Event& event, Millis quiet) {
+  for (Event& earlier : ring.events) {
+    if (earlier.database == event.database && event.logged_at - earlier.logged_at < quiet &&
+        std::strcmp(NameStr(earlier.kind), NameStr(event.kind)) == 0) {
+      ++earlier.repeats;
+      return false;
+    }
+  }
+  ring.events[ring.count++ % ring.events.size()] = event;
+  return true;
+}
+
+// A message from another database, or from the keeper, may be in another encoding.
+const char* readable(Text& message) {
+  if (!pg_verifymbstr(message.data(), static_cast<int>(std::strlen(message.data())), true)) {
+    std::ranges::replace_if(
+        message, [](char byte) { return IS_HIGHBIT_SET(byte) != 0; }, '?');
+  }
+  return message.data();
+}
+
+}  // namespace
+
+void alert(const char* kind, const char* message, Millis quiet) {
+  Event event{};
+  event.at = wall_ms();
+  event.logged_at = monotonic_ms();
+  event.database = MyDatabaseId;
+  event.pid = MyProcPid;
+  namestrcpy(&event.kind, kind);
+  copy_text(event.message, message);
+  if (with_server_state([&](ServerState& server) { return record(server.ring, event, quiet); })) {
+    ereport(LOG, errmsg("idgen alert [%s]: %s", kind, message), errhidestmt(true),
+            errhidecontext(true));
+  }
+}
+
+void alert(const Problem& problem) { alert(kind_of(problem.refusal).name, problem.detail); }
+
+void refuse(const Problem& problem) {
+  ++database_state().refusals;
+  alert(problem);
+  raise_problem(problem);
+}
+
+IDGEN_SQL_FUNCTION(idgen_recent_events) {
+  auto* ring = static_cast<EventRing*>(palloc(sizeof(EventRing)));
+  with_server_state([&](ServerState& server) { *ring = server.ring; });
+
+  InitMaterializedSRF(fcinfo, 0);
+  const std::uint64_t kept = std::min<std::uint64_t>(ring->count, ring->events.size());
+  for (std::uint64_t number = ring->count - kept; number < ring->count; ++number) {
+    Event& event = ring->events[number % ring->events.size()];
+    ResultRow()
+        .bigint(static_cast<std::int64_t>(number) + 1)
+        .timestamp(event.at)
+        .text(NameStr(event.kind))
+        .text(readable(event.message))
+        .bigint(event.repeats)
+        .datum(ObjectIdGetDatum(event.database))
+        .integer(event.pid)
+        .add_to_set(fcinfo);
+  }
+  return 0;
+}
+
+}  // namespace idgen::pg

@@ -1,0 +1,57 @@
+// Finds the extension's relations in the current database, and opens them.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+
+#include "pg/postgres_api.h"
+#include "pg/problem.h"
+
+namespace idgen::pg {
+
+struct Relations {
+  Oid checkpoint;
+  Oid seal_epoch;
+  Oid seal_shape;
+  Oid stored_layout;
+  Oid lease;
+  Oid registry_era;
+};
+
+// Cached. Fails if an object is missing, or the extension's version does not fit the library.
+[[nodiscard]] std::optional<Problem> find_relations(Relations& relations);
+
+// The same, raising the error.
+[[nodiscard]] Relations relations();
+
+// Whether an invalidation of this relation, or of all (InvalidOid), concerns the extension.
+[[nodiscard]] bool invalidates_extension(Oid relation);
+
+// Null if the lock is not free at once, or the relation has been dropped. Callers on an ID's path
+// never queue: they could end up behind a DROP EXTENSION that waits for a dump.
+[[nodiscard]] Relation try_open(Oid relation, LOCKMODE mode);
+
+// Raises an error unless the table is logged and begins with columns of these types.
+void require_table_shape(Relation table, std::initializer_list<Oid> types);
+
+// Adds a row that neither a rollback nor a crash takes back, and that no publication sends.
+void append_durably(Relation table, HeapTuple row);
+
+// Visits rows that are committed or our own, whatever the isolation level, and takes no predicate
+// lock. A row lasts only as long as its visit.
+template <typename Visit>
+void for_each_row(Relation table, Visit visit, Snapshot snapshot = SnapshotSelf) {
+  TableScanDesc scan = table_beginscan_strat(table, snapshot, 0, nullptr, false, false);
+  while (HeapTuple row = heap_getnext(scan, ForwardScanDirection)) {
+    visit(row);
+  }
+  table_endscan(scan);
+}
+
+[[nodiscard]] inline std::optional<Datum> column(Relation table, HeapTuple row, int number) {
+  bool is_null = false;
+  const Datum value = heap_getattr(row, number, RelationGetDescr(table), &is_null);
+  return is_null ? std::nullopt : std::optional{value};
+}
+
+}  // namespace idgen::pg

@@ -1,0 +1,35 @@
+#include "pg/clock.h"
+
+#include <algorithm>
+
+#include "pg/postgres_api.h"
+
+namespace idgen::pg {
+namespace {
+
+// Callers look at the clock again this often, since it may have been stepped meanwhile.
+constexpr std::int64_t kLongestNapNs = 10 * kNsPerMs;
+
+}  // namespace
+
+bool Deadline::nap(std::int64_t nanoseconds) {
+  const Millis now = monotonic_ms();
+  if (ends_at_ == 0) {
+    ends_at_ = now + limit_;
+  } else if (now >= ends_at_) {
+    return false;
+  }
+  // A latch cannot wait less than a millisecond, which is a whole tick.
+  pgstat_report_wait_start(PG_WAIT_EXTENSION);
+  pg_usleep(std::min(nanoseconds, kLongestNapNs) / 1000 + 1);
+  pgstat_report_wait_end();
+  CHECK_FOR_INTERRUPTS();
+  return true;
+}
+
+bool Deadline::nap() {
+  poll_ns_ = std::min(poll_ns_ * 2, kLongestNapNs);
+  return nap(poll_ns_);
+}
+
+}  // namespace idgen::pg

@@ -1,0 +1,119 @@
+// Changes of the layout: idgen.configure(), and the trigger that watches every other way.
+#include "pg/clock.h"
+#include "pg/compat.h"
+#include "pg/layout_life.h"
+#include "pg/layout_seal.h"
+#include "pg/layout_type.h"
+#include "pg/result_row.h"
+#include "pg/stored_layout.h"
+#include "pg/stored_value.h"
+
+namespace idgen::pg {
+namespace {
+
+[[noreturn]] void raise_frozen(const Layout& frozen, const Layout& wanted) {
+  raise_problem({Refusal::kLayoutFrozen, psprintf("The layout is \"%s\", and would become \"%s\".",
+                                                  layout_text(frozen), layout_text(wanted))});
+}
+
+bool has_rows(Relation table) {
+  bool found = false;
+  for_each_row(table, [&](HeapTuple) { found = true; });
+  return found;
+}
+
+// For when the seal is missing: logical replication does not copy it, and a script may reset it.
+bool shows_signs_of_use(const Relations& found) {
+  Relation checkpoint = relation_open(found.checkpoint, AccessShareLock);
+  Relation lease = table_open(found.lease, AccessShareLock);
+  const bool used = StoredValue(checkpoint).read() > 1 || has_rows(lease);
+  table_close(lease, AccessShareLock);
+  relation_close(checkpoint, AccessShareLock);
+  return used;
+}
+
+void check_life(const Layout& layout) {
+  const UnixMs now = wall_ms();
+  if (const auto problem = life_problem(layout, now)) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("%s", now < layout.epoch ? "layout has not begun" : "layout has run out"),
+            errdetail("%s", problem->detail), errhint("Change its epoch, tick or time_bits."));
+  }
+  if (ends_within_a_year(layout, now)) {
+    ereport(WARNING, errmsg("layout runs out at %s", time_text(layout.end())));
+  }
+}
+
+// Sends nothing to subscribers, which would stop if they lacked the extension.
+void replace_rows(Relation table, const Layout& layout) {
+  if (has_rows(table)) {
+    LockRelation(table, AccessExclusiveLock);
+    CheckTableNotInUse(table, "idgen.configure()");
+    give_empty_storage(table);
+  }
+  heap_insert(table, ResultRow().datum(layout_datum(layout)).tuple(RelationGetDescr(table)),
+              GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, nullptr);
+  CacheInvalidateRelcache(table);
+  CommandCounterIncrement();
+
+  if (GetAllTablesPublications() != NIL) {
+    ereport(WARNING, errmsg("subscribers that are already in sync do not receive the layout"),
+            errhint("Run idgen.configure() on each of them too."));
+  }
+}
+
+}  // namespace
+
+IDGEN_SQL_FUNCTION(idgen_configure) {
+  PreventCommandIfReadOnly("idgen.configure()");
+  if (PG_ARGISNULL(0)) {
+    ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("layout must not be null"));
+  }
+  const Layout wanted = layout_from_datum(PG_GETARG_DATUM(0));
+  const Relations found = relations();
+
+  // A migration that is run again takes no lock that it would keep.
+  Layout current;
+  if (!try_database_layout(current) && current == wanted && read_seal(found) == wanted) {
+    PG_RETURN_VOID();
+  }
+
+  Relation table = table_open(found.stored_layout, kLayoutChangeLock);
+  const bool readable = !scan_layout(table, current);
+  const auto sealed = read_seal(found);
+  if (sealed && *sealed != wanted) {
+    raise_frozen(*sealed, wanted);
+  }
+  if (readable && current == wanted) {
+    table_close(table, kLayoutChangeLock);
+    PG_RETURN_VOID();
+  }
+  if (!sealed) {
+    if (readable && shows_signs_of_use(found)) {
+      raise_frozen(current, wanted);
+    }
+    check_life(wanted);
+  }
+  replace_rows(table, wanted);
+  table_close(table, NoLock);
+  PG_RETURN_VOID();
+}
+
+IDGEN_SQL_FUNCTION(idgen_guard_layout) {
+  if (!CALLED_AS_TRIGGER(fcinfo)) {
+    elog(ERROR, "not called as a trigger");
+  }
+  Relation table = reinterpret_cast<TriggerData*>(fcinfo->context)->tg_relation;
+  LockRelation(table, kLayoutChangeLock);
+  Layout layout;
+  if (const auto problem = scan_layout(table, layout)) {
+    raise_problem(*problem);
+  }
+  if (const auto sealed = read_seal(relations()); sealed && *sealed != layout) {
+    raise_frozen(*sealed, layout);
+  }
+  CacheInvalidateRelcache(table);
+  return PointerGetDatum(nullptr);
+}
+
+}  // namespace idgen::pg

@@ -1,0 +1,102 @@
+#include "pg/grant.h"
+
+#include "pg/alerts.h"
+#include "pg/clock.h"
+#include "pg/keeper.h"
+#include "pg/layout_type.h"
+#include "pg/timestamps.h"
+
+namespace idgen::pg {
+namespace {
+
+// Long enough for a server with idgen.worker_id to get its number back after a clean restart.
+constexpr Millis kGrantWait = 6000;
+
+bool holds_grant_for(const KeeperState& keeper, const Terms& terms) {
+  const auto& grant = keeper.holder.grant();
+  return grant && !keeper.retire && keeper.granted_layout == terms.layout &&
+         terms.identity.placement.allows(terms.layout, grant->worker);
+}
+
+bool failed_for(const KeeperState& keeper, const Terms& terms) {
+  const auto& failure = keeper.failure;
+  return failure && failure->placement == terms.identity.placement &&
+         (failure->layout == terms.layout || failure->refusal != Refusal::kLayoutMismatch);
+}
+
+// Callers sit out the start of a fault that may pass, and fail at once when it has lasted.
+bool worth_waiting(const KeeperState& keeper, const Problem& problem) {
+  const bool may_pass = problem.refusal == Refusal::kNoLease ||
+                        problem.refusal == Refusal::kNoFreeWorker ||
+                        problem.refusal == Refusal::kRegistryRecovering;
+  return may_pass && keeper.failure && monotonic_ms() - keeper.failure->since < kGrantWait;
+}
+
+void wake(const KeeperState& keeper) {
+  if (keeper.pid != 0) {
+    SetLatch(keeper.latch);
+  }
+}
+
+}  // namespace
+
+std::optional<Problem> grant_problem(const KeeperState& keeper, const Terms& terms, UnixMs now) {
+  const auto& grant = keeper.holder.grant();
+  if (grant && keeper.granted_layout != terms.layout) {
+    return Problem{Refusal::kLayoutMismatch,
+                   psprintf("The registry has the layout \"%s\", and this database \"%s\".",
+                            layout_text(keeper.granted_layout), layout_text(terms.layout))};
+  }
+  if ((grant && now < grant->until && holds_grant_for(keeper, terms)) || !keeper.failure ||
+      !failed_for(keeper, terms)) {
+    return std::nullopt;
+  }
+  const char* cause = keeper.failure->detail.data();
+  return Problem{keeper.failure->refusal,
+                 grant ? psprintf("The lease ended at %s. %s", time_text(grant->until), cause)
+                       : pstrdup(cause)};
+}
+
+Permit await_grant(const Terms& terms) {
+  for (Deadline deadline(kGrantWait);;) {
+    const UnixMs now = tick_start_at(terms.layout, wall_ms());
+    std::optional<Permit> part;
+    const KeeperState keeper = with_server_state([&](ServerState& server) {
+      KeeperState& shared = server.keeper;
+      if (holds_grant_for(shared, terms)) {
+        part = shared.holder.hand_out(now, settings.checkpoint_window);
+      } else if (!failed_for(shared, terms) ||
+                 shared.failure->refusal != Refusal::kLayoutMismatch) {
+        shared.wanted_layout = terms.layout;
+      }
+      return shared;
+    });
+
+    const bool has_keeper = keeper.pid != 0 || launch_keeper();
+    if (part) {
+      return *part;
+    }
+    if (!has_keeper) {
+      refuse({Refusal::kNoKeeperSlot,
+              psprintf("All %d slots of max_worker_processes are in use.", max_worker_processes)});
+    }
+    const auto problem = grant_problem(keeper, terms, now);
+    if (problem && !worth_waiting(keeper, *problem)) {
+      refuse(*problem);
+    }
+    wake(keeper);
+    if (!deadline.nap()) {
+      refuse(
+          problem.value_or(Problem{Refusal::kNoLease, "The registry has not answered in time."}));
+    }
+  }
+}
+
+void retire_grant() {
+  wake(with_server_state([](ServerState& server) {
+    server.keeper.retire = server.keeper.holder.grant().has_value();
+    return server.keeper;
+  }));
+}
+
+}  // namespace idgen::pg

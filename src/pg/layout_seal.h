@@ -1,0 +1,27 @@
+// The seal freezes the layout. It is written before a database's first ID, outside the caller's
+// transaction, and names the layout, so that no statement can change or lose that unnoticed.
+#pragma once
+
+#include <optional>
+
+#include "core/layout.h"
+#include "pg/catalog.h"
+#include "pg/problem.h"
+
+namespace idgen::pg {
+
+// Whoever changes the layout table holds this until commit, which keeps a seal from being written.
+inline constexpr LOCKMODE kLayoutChangeLock = ExclusiveLock;
+
+// Empty if there is no seal. Waits for locks as a statement does.
+[[nodiscard]] std::optional<Layout> read_seal(const Relations& relations);
+
+// The rest never wait: the problem is kBusy if a lock is taken, or the layout has just changed.
+
+// Whether the seal, if there is one, is this layout's.
+[[nodiscard]] std::optional<Problem> check_seal(const Relations& relations, const Layout& layout);
+
+// The same, and writes the seal if there is none.
+[[nodiscard]] std::optional<Problem> ensure_seal(const Relations& relations, const Layout& layout);
+
+}  // namespace idgen::pg

@@ -1,0 +1,130 @@
+#include "pg/local_lease.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "pg/alerts.h"
+#include "pg/catalog.h"
+#include "pg/timestamps.h"
+
+namespace idgen::pg {
+namespace {
+
+std::span<LocalRow> read_local_rows(Relation table, const Placement& placement) {
+  const auto stored = read_lease_rows(table, SnapshotSelf);
+  const auto rows = allocate_span<LocalRow>(stored.size());
+  const char* holder = this_copy();
+  std::ranges::transform(stored, rows.begin(), [&](const LeaseRow& row) {
+    return LocalRow{
+        .worker = row.worker,
+        .mine = row.source == local_source(placement) && std::strcmp(row.holder, holder) == 0,
+        .valid_from = row.valid_from,
+        .valid_until = row.valid_until.value_or(0)};
+  });
+  return rows;
+}
+
+LocalLease choose(std::span<const LocalRow> rows, const Terms& terms, UnixMs now) {
+  const Placement& placement = terms.identity.placement;
+  const std::array<std::uint64_t, 2> origin{GetSystemIdentifier(), MyDatabaseId};
+  const Claimant claimant{
+      .hash = hash_bytes_extended(reinterpret_cast<const unsigned char*>(origin.data()),
+                                  sizeof(origin), 0),
+      .timeline = GetWALInsertionTimeLine(),
+      .range = placement.range_in(terms.layout).value_or(WorkerRange{0, 1}),
+      .configured = placement.worker_id.has_value(),
+      .in_use = database_state().claimed};
+  return choose_local_lease(rows, claimant, now);
+}
+
+void bar(Relation table, Worker worker, UnixMs claimed_at, UnixMs until) {
+  append_durably(table, lease_tuple(table, {.worker = worker,
+                                            .source = LeaseSource::kRetired,
+                                            .holder = this_copy(),
+                                            .valid_from = claimed_at,
+                                            .valid_until = std::max(until, claimed_at + 1)}));
+}
+
+bool is_open_claim(std::span<const LocalRow> rows, const LocalRow& row) {
+  return row.valid_until == 0 && row.valid_from >= barred_until(rows, row.worker);
+}
+
+}  // namespace
+
+LeaseSource local_source(const Placement& placement) {
+  return placement.worker_id ? LeaseSource::kConfigured : LeaseSource::kLocal;
+}
+
+LocalLease pick_local_lease(Relation table, const Terms& terms, UnixMs checkpoint, UnixMs now) {
+  const Placement& placement = terms.identity.placement;
+  LocalLease lease = choose(read_local_rows(table, placement), terms, now);
+
+  // A claim is written after the checkpoint has passed it. So this checkpoint was reset while no
+  // server remembered it, and nothing tells how far the number's IDs reach.
+  while (lease.choice == Choice::kKept && checkpoint <= lease.claimed_at) {
+    alert("checkpoint_lost", psprintf("idgen.checkpoint was reset, so the claim of worker number "
+                                      "%d has been ended.",
+                                      lease.worker));
+    bar(table, lease.worker, lease.claimed_at, now + settings.checkpoint_window);
+    lease = choose(read_local_rows(table, placement), terms, now);
+  }
+  if (lease.choice == Choice::kNoneFree) {
+    refuse({Refusal::kNoFreeWorker, psprintf("Every number is barred; the next is free at %s.",
+                                             time_text(lease.not_before))});
+  }
+  return lease;
+}
+
+void record_local_lease(Relation table, const Terms& terms, const LocalLease& lease, UnixMs now) {
+  const LeaseSource source = local_source(terms.identity.placement);
+  if (lease.choice != Choice::kKept) {
+    append_durably(table, lease_tuple(table, {.worker = lease.worker,
+                                              .source = source,
+                                              .holder = this_copy(),
+                                              .valid_from = now}));
+  }
+  if (lease.choice == Choice::kReused) {
+    alert("worker_reused", psprintf("Every worker number has had a holder, so %d is used again. An "
+                                    "earlier copy of this database may still use it.",
+                                    lease.worker));
+  }
+  database_state().claimed = source == LeaseSource::kLocal ? lease.worker : kNoWorker;
+}
+
+void bar_used_numbers(Relation table, const Terms& terms, UnixMs until, UnixMs now) {
+  const Placement& placement = terms.identity.placement;
+  const auto rows = read_local_rows(table, placement);
+  for (const LocalRow& row : rows) {
+    if (row.worker == placement.worker_id && is_open_claim(rows, row)) {
+      ereport(
+          ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("cannot retire worker number %d while idgen.worker_id asks for it", row.worker),
+          errhint("Set idgen.worker_id to a number that this database has not used, reload, "
+                  "and call idgen.retire_worker() again."));
+    }
+  }
+  // The next choice has no row, but had one if rows were deleted.
+  if (!placement.worker_id && !terms.identity.uses_registry) {
+    if (const LocalLease next = choose(rows, terms, now); next.choice == Choice::kNew) {
+      bar(table, next.worker, std::min(now, until - 1), until);
+    }
+  }
+  for (const LocalRow& row : rows) {
+    if (is_open_claim(rows, row)) {
+      bar(table, row.worker, row.valid_from, until);
+    }
+  }
+}
+
+UnixMs retired_until(Relation table, Worker worker) {
+  UnixMs until = 0;
+  for (const LeaseRow& row : read_lease_rows(table, SnapshotSelf, worker)) {
+    if (row.source == LeaseSource::kRetired) {
+      until = std::max(until, row.valid_until.value_or(0));
+    }
+  }
+  return until;
+}
+
+}  // namespace idgen::pg

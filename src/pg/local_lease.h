@@ -1,0 +1,26 @@
+// The worker number from this database's own lease table. The caller holds the database lock, and
+// has the table open with RowExclusiveLock.
+#pragma once
+
+#include "core/local_lease.h"
+#include "pg/lease_table.h"
+#include "pg/shared_state.h"
+
+namespace idgen::pg {
+
+[[nodiscard]] LeaseSource local_source(const Placement& placement);
+
+// Picks the number, and writes no claim. `checkpoint` is the stored one.
+[[nodiscard]] LocalLease pick_local_lease(Relation table, const Terms& terms, UnixMs checkpoint,
+                                          UnixMs now);
+
+// Writes the claim if it is new. The checkpoint must lie beyond `now` already.
+void record_local_lease(Relation table, const Terms& terms, const LocalLease& lease, UnixMs now);
+
+// Bars every number under which this database may have issued, until the given time.
+void bar_used_numbers(Relation table, const Terms& terms, UnixMs until, UnixMs now);
+
+// The end of the bar that idgen.retire_worker() put on the number, or zero.
+[[nodiscard]] UnixMs retired_until(Relation table, Worker worker);
+
+}  // namespace idgen::pg

@@ -1,0 +1,79 @@
+// idgen.retire_worker(): the way out when a wrong clock has left the checkpoint far ahead.
+#include <algorithm>
+
+#include "pg/alerts.h"
+#include "pg/catalog.h"
+#include "pg/grant.h"
+#include "pg/identity.h"
+#include "pg/local_lease.h"
+#include "pg/locks.h"
+#include "pg/permit.h"
+#include "pg/stored_layout.h"
+#include "pg/stored_value.h"
+#include "pg/timestamps.h"
+
+namespace idgen::pg {
+namespace {
+
+// Returns the end of the bars. They are durable before the checkpoint comes down, and like it they
+// stay if the transaction rolls back.
+UnixMs bar_numbers_and_lower_checkpoint(const Relations& found, const Terms& terms) {
+  Relation sequence = relation_open(found.checkpoint, RowExclusiveLock);
+  Relation leases = table_open(found.lease, RowExclusiveLock);
+  DatabaseState& database = database_state();
+  const auto lock = AdvisoryLock::of_database();
+  lock.take_or_raise();
+
+  StoredValue checkpoint(sequence);
+  const UnixMs now = wall_ms();
+  const UnixMs high_water = std::max({database.ledger.high_water(), checkpoint.read(), now + 1});
+  bar_used_numbers(leases, terms, high_water, now);
+  StoredValue::flush(checkpoint.set(now + 1));
+
+  database.ledger.restart_at(now + 1);
+  database.lease = {};
+  database.claimed = kNoWorker;
+  with_server_state([&](ServerState&) { database.published.reset(); });
+  ++database.generation;
+
+  lock.release();
+  table_close(leases, RowExclusiveLock);
+  relation_close(sequence, RowExclusiveLock);
+  return high_water;
+}
+
+// The new number's claim is written with its first permit, which begins with the next tick.
+Worker claim_next_number(const Layout& layout) {
+  Deadline deadline(kLockWait);
+  Permit permit = obtain_permit().permit;
+  while (permit.until <= permit.from && permit.from - wall_ms() <= layout.tick_ms &&
+         deadline.nap()) {
+    permit = obtain_permit().permit;
+  }
+  return permit.worker;
+}
+
+}  // namespace
+
+IDGEN_SQL_FUNCTION(idgen_retire_worker) {
+  PreventCommandIfReadOnly("idgen.retire_worker()");
+  const Relations found = relations();
+  Terms terms{.checkpoint = found.checkpoint, .layout = database_layout(), .identity = {}};
+  auto problem = read_server_identity(terms.identity);
+  if (!problem) {
+    problem = placement_problem(terms.identity.placement, terms.layout);
+  }
+  if (problem) {
+    raise_problem(*problem);
+  }
+
+  if (terms.identity.uses_registry && !terms.identity.placement.worker_id) {
+    retire_grant();
+  }
+  const UnixMs high_water = bar_numbers_and_lower_checkpoint(found, terms);
+  alert("worker_retired",
+        psprintf("The worker numbers used so far are barred until %s.", time_text(high_water)), 0);
+  PG_RETURN_INT32(claim_next_number(terms.layout));
+}
+
+}  // namespace idgen::pg

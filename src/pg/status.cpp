@@ -1,0 +1,205 @@
+// idgen.status and idgen.healthy(). They claim nothing, wait for no lock, and report a fault
+// instead of raising it.
+#include <algorithm>
+#include <limits>
+
+#include "pg/clock.h"
+#include "pg/clock_problem.h"
+#include "pg/clock_watch.h"
+#include "pg/grant.h"
+#include "pg/identity.h"
+#include "pg/layout_life.h"
+#include "pg/layout_seal.h"
+#include "pg/layout_type.h"
+#include "pg/local_lease.h"
+#include "pg/result_row.h"
+#include "pg/stored_layout.h"
+#include "pg/stored_value.h"
+
+namespace idgen::pg {
+namespace {
+
+std::optional<std::int64_t> microseconds(std::optional<Millis> length) {
+  constexpr Millis kLongest = std::numeric_limits<std::int64_t>::max() / 1000;
+  return length ? std::optional{std::clamp(*length, -kLongest, kLongest) * 1000} : std::nullopt;
+}
+
+class Status {
+ public:
+  Status() {
+    note(read_server_identity(terms_.identity));
+    identity_known_ = !problem_;
+    if (Relations found{}; !note(find_relations(found))) {
+      inspect_database(found);
+    }
+  }
+
+  [[nodiscard]] bool healthy() const { return complaint() == nullptr; }
+
+  [[nodiscard]] Datum row(FunctionCallInfo call) const {
+    const DatabaseState& database = database_state();
+    return ResultRow()
+        .integer(worker_)
+        .text(state())
+        .boolean(healthy())
+        .text(complaint())
+        .datum(layout_known_ ? std::optional{layout_datum(terms_.layout)} : std::nullopt)
+        .timestamp(layout_known_ ? std::optional{terms_.layout.end()} : std::nullopt)
+        .text(lease_source())
+        .interval(microseconds(lease_left_))
+        .interval(microseconds(checkpoint_lead_))
+        .interval(clock_.drift_ns ? std::optional{*clock_.drift_ns / 1000} : std::nullopt)
+        .bigint(clock_.jumps)
+        .bigint(database.clock_waits)
+        .bigint(database.sequence_waits)
+        .bigint(database.refusals)
+        .integer(keeper_.pid != 0 ? std::optional{keeper_.pid} : std::nullopt)
+        .as_result(call);
+  }
+
+ private:
+  // Keeps the first problem. True if this is one.
+  bool note(const std::optional<Problem>& problem) {
+    if (!problem_) {
+      problem_ = problem;
+    }
+    return problem.has_value();
+  }
+
+  void inspect_database(const Relations& found) {
+    terms_.checkpoint = found.checkpoint;
+    const UnixMs stored = read_checkpoint(found);
+    const bool in_use = published_ && published_->terms.checkpoint == found.checkpoint;
+    const auto layout_problem = try_database_layout(terms_.layout);
+    if (layout_problem && layout_problem->refusal == Refusal::kBusy && in_use) {
+      terms_.layout = published_->terms.layout;
+    } else if (note(layout_problem)) {
+      return;
+    }
+    layout_known_ = true;
+    note(check_seal(found, terms_.layout));
+    note(placement_problem(terms_.identity.placement, terms_.layout));
+    note(life_problem(terms_.layout, wall_ms()));
+
+    Permit permit{.worker = kNoWorker, .from = 0, .until = std::numeric_limits<UnixMs>::max()};
+    if (published_ && published_->terms == terms_) {
+      permit.worker = published_->offer.permit.worker;
+      permit.from = published_->offer.permit.from;
+    }
+    if (!RecoveryInProgress() && (!published_ || stored > published_->checkpoint)) {
+      permit.from = std::max(permit.from, stored);
+    }
+    if (terms_.identity.uses_registry) {
+      permit.worker = inspect_grant();
+    }
+    inspect_clock(permit);
+  }
+
+  UnixMs read_checkpoint(const Relations& found) {
+    Relation sequence = try_open(found.checkpoint, AccessShareLock);
+    if (sequence == nullptr) {
+      note(Problem{Refusal::kBusy, "idgen.checkpoint is locked."});
+      return 0;
+    }
+    UnixMs stored = 0;
+    if (RelationIsPermanent(sequence)) {
+      stored = StoredValue(sequence).read();
+    } else {
+      note(Problem{Refusal::kStateDamaged, "idgen.checkpoint is unlogged."});
+    }
+    relation_close(sequence, AccessShareLock);
+    if (stored > 1) {
+      checkpoint_lead_ = stored - wall_ms();
+    }
+    return stored;
+  }
+
+  Worker inspect_grant() {
+    const UnixMs now = wall_ms();
+    note(grant_problem(keeper_, terms_, now));
+    const auto& grant = keeper_.holder.grant();
+    if (!grant) {
+      return kNoWorker;
+    }
+    lease_left_ = std::max<Millis>(grant->until - now, 0);
+    if (lease_left_ == 0) {
+      note(Problem{Refusal::kNoLease, psprintf("The lease ended at %s.", time_text(grant->until))});
+    }
+    return grant->worker;
+  }
+
+  // Asks the generator's own rules what the next call would meet.
+  void inspect_clock(const Permit& permit) {
+    Word word = 0;
+    if (permit.worker != kNoWorker) {
+      worker_ = permit.worker;
+      word = word_of(terms_.layout, permit.worker);
+    }
+    const UnixMs now = wall_ms();
+    if (problem_) {
+      return;
+    }
+    const Step step = plan_step(terms_.layout, permit, word, now, 1);
+    if (!clock_policy(terms_.identity).waits_for(terms_.layout, step, now)) {
+      note(clock_problem(step, permit.worker, now));
+    }
+  }
+
+  [[nodiscard]] bool is_mute_standby() const {
+    return identity_known_ && !terms_.identity.uses_registry && RecoveryInProgress();
+  }
+
+  [[nodiscard]] const char* state() const {
+    if (problem_) {
+      return kind_of(problem_->refusal).name;
+    }
+    if (is_mute_standby()) {
+      return "standby";
+    }
+    return worker_ ? "ready" : "idle";
+  }
+
+  // Why calls should go elsewhere: they fail, or may soon. Null if all is well.
+  [[nodiscard]] const char* complaint() const {
+    if (problem_) {
+      return problem_->detail;
+    }
+    if (is_mute_standby()) {
+      return "A standby issues IDs only with a registry.";
+    }
+    if (keeper_.failure && lease_left_ && *lease_left_ < settings.lease_ttl / 3) {
+      return psprintf("The lease is about to end. %s", keeper_.failure->detail.data());
+    }
+    if (clock_.jumped_lately) {
+      return "The clock was stepped within the last minute.";
+    }
+    return clock_.drifting ? "The clock's drift exceeds idgen.drift_warning." : nullptr;
+  }
+
+  [[nodiscard]] const char* lease_source() const {
+    if (!identity_known_) {
+      return nullptr;
+    }
+    return source_name(terms_.identity.uses_registry ? LeaseSource::kRegistry
+                                                     : local_source(terms_.identity.placement));
+  }
+
+  ClockHealth clock_ = watch_clock();
+  KeeperState keeper_ = with_server_state([](ServerState& server) { return server.keeper; });
+  std::optional<Published> published_ = published_offer();
+  Terms terms_{};
+  bool identity_known_ = false;
+  bool layout_known_ = false;
+  std::optional<Problem> problem_;
+  std::optional<Worker> worker_;
+  std::optional<Millis> lease_left_;
+  std::optional<Millis> checkpoint_lead_;
+};
+
+}  // namespace
+
+IDGEN_SQL_FUNCTION(idgen_current_status) { return Status().row(fcinfo); }
+
+IDGEN_SQL_FUNCTION(idgen_healthy) { PG_RETURN_BOOL(Status().healthy()); }
+
+}  // namespace idgen::pg

@@ -1,0 +1,88 @@
+#include "pg/stored_layout.h"
+
+#include <utility>
+
+#include "pg/catalog.h"
+#include "pg/layout_type.h"
+
+namespace idgen::pg {
+namespace {
+
+Layout cached;
+bool cache_valid = false;
+
+void invalidate_cache(Datum /*argument*/, Oid relation) {
+  if (invalidates_extension(relation)) {
+    cache_valid = false;
+  }
+}
+
+// Closes the table, which was opened with AccessShareLock.
+std::optional<Problem> load_cache(Relation table) {
+  static bool watching = false;
+  if (!std::exchange(watching, true)) {
+    CacheRegisterRelcacheCallback(invalidate_cache, 0);
+  }
+  const auto problem = scan_layout(table, cached);
+  cache_valid = !problem;
+  table_close(table, AccessShareLock);
+  return problem;
+}
+
+}  // namespace
+
+std::optional<Problem> scan_layout(Relation table, Layout& layout) {
+  TupleDesc shape = RelationGetDescr(table);
+  if (shape->natts < 1 || TupleDescAttr(shape, 0)->attlen != sizeof(Layout) ||
+      !RelationIsPermanent(table)) {
+    return Problem{Refusal::kStateDamaged,
+                   "idgen.stored_layout is unlogged, or has other columns."};
+  }
+  std::optional<Layout> first;
+  std::optional<Layout> other;
+  for_each_row(table, [&](HeapTuple row) {
+    if (const auto value = column(table, row, 1)) {
+      const Layout stored = layout_from_datum(*value);
+      (first && stored != *first ? other : first) = stored;
+    }
+  });
+  if (first && other) {
+    return Problem{Refusal::kStateDamaged,
+                   psprintf("idgen.stored_layout holds both \"%s\" and \"%s\".",
+                            layout_text(*first), layout_text(*other)),
+                   "Run idgen.configure() with the right one."};
+  }
+  layout = first.value_or(Layout{});
+  return std::nullopt;
+}
+
+const Layout& database_layout() {
+  if (!cache_valid) [[unlikely]] {
+    if (const auto problem = load_cache(table_open(relations().stored_layout, AccessShareLock))) {
+      raise_problem(*problem);
+    }
+  }
+  return cached;
+}
+
+std::optional<Problem> try_database_layout(Layout& layout) {
+  if (!cache_valid) {
+    Relations found{};
+    if (auto problem = find_relations(found)) {
+      return problem;
+    }
+    Relation table = try_open(found.stored_layout, AccessShareLock);
+    if (table == nullptr) {
+      return Problem{Refusal::kBusy, "idgen.stored_layout is locked."};
+    }
+    if (auto problem = load_cache(table)) {
+      return problem;
+    }
+  }
+  layout = cached;
+  return std::nullopt;
+}
+
+IDGEN_SQL_FUNCTION(idgen_layout) { return layout_datum(database_layout()); }
+
+}  // namespace idgen::pg

@@ -1,0 +1,21 @@
+// The database's layout, as the table idgen.stored_layout has it.
+#pragma once
+
+#include <optional>
+
+#include "core/layout.h"
+#include "pg/postgres_api.h"
+#include "pg/problem.h"
+
+namespace idgen::pg {
+
+// Cached: the table is read again only after it has changed.
+[[nodiscard]] const Layout& database_layout();
+
+// The same without waiting or raising: the problem is kBusy if the table is locked.
+[[nodiscard]] std::optional<Problem> try_database_layout(Layout& layout);
+
+// Reads the open table, past the cache. No row means the default.
+[[nodiscard]] std::optional<Problem> scan_layout(Relation table, Layout& layout);
+
+}  // namespace idgen::pg

@@ -1,0 +1,78 @@
+#include "pg/stored_value.h"
+
+#include <algorithm>
+
+#include "pg/compat.h"
+#include "pg/problem.h"
+
+namespace idgen::pg {
+namespace {
+
+struct LockedPage {
+  Buffer buffer;
+  char* tuple;
+  std::uint32_t length;
+
+  [[nodiscard]] FormData_pg_sequence_data& data() const {
+    return *reinterpret_cast<Form_pg_sequence_data>(
+        tuple + reinterpret_cast<HeapTupleHeader>(tuple)->t_hoff);
+  }
+};
+
+LockedPage lock_page(Relation sequence, int mode) {
+  const Buffer buffer = ReadBuffer(sequence, 0);
+  LockBuffer(buffer, mode);
+  Page page = BufferGetPage(buffer);
+  if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber) {
+    raise_problem({Refusal::kStateDamaged,
+                   psprintf("idgen.%s has lost its value.", RelationGetRelationName(sequence)),
+                   "Restore it from a backup."});
+  }
+  ItemId item = PageGetItemId(page, FirstOffsetNumber);
+  return {buffer, reinterpret_cast<char*>(PageGetItem(page, item)), ItemIdGetLength(item)};
+}
+
+}  // namespace
+
+std::int64_t StoredValue::read() const {
+  const LockedPage page = lock_page(sequence_, BUFFER_LOCK_SHARE);
+  const std::int64_t value = page.data().last_value;
+  UnlockReleaseBuffer(page.buffer);
+  return value;
+}
+
+LogPosition StoredValue::write(std::int64_t value, bool keep_greater) {
+  if (!RelationIsPermanent(sequence_)) {
+    const char* name = RelationGetRelationName(sequence_);
+    raise_problem({Refusal::kStateDamaged,
+                   psprintf("idgen.%s is unlogged, so a crash would lose it.", name),
+                   psprintf("Run ALTER SEQUENCE idgen.%s SET LOGGED.", name)});
+  }
+  const LockedPage page = lock_page(sequence_, BUFFER_LOCK_EXCLUSIVE);
+  FormData_pg_sequence_data& data = page.data();
+  XLogRecPtr position = InvalidXLogRecPtr;
+
+  // The record is the one that setval() writes, so it replays without this library.
+  enter_critical_section();
+  data.last_value = keep_greater ? std::max(data.last_value, value) : value;
+  data.is_called = true;
+  data.log_cnt = 0;
+  MarkBufferDirty(page.buffer);
+  if (RelationNeedsWAL(sequence_)) {
+    xl_seq_rec record = sequence_record_for(sequence_);
+    XLogBeginInsert();
+    XLogRegisterBuffer(0, page.buffer, REGBUF_WILL_INIT);
+    XLogRegisterData(reinterpret_cast<char*>(&record), sizeof(record));
+    XLogRegisterData(page.tuple, static_cast<int>(page.length));
+    position = XLogInsert(RM_SEQ_ID, XLOG_SEQ_LOG);
+    PageSetLSN(BufferGetPage(page.buffer), position);
+  }
+  leave_critical_section();
+  UnlockReleaseBuffer(page.buffer);
+
+  // Lets the WAL writer do the flush before a caller needs it.
+  XLogSetAsyncXactLSN(position);
+  return position;
+}
+
+}  // namespace idgen::pg

@@ -1,0 +1,31 @@
+// One number, kept in a sequence of the extension: logged, dumped, and outside transactions.
+#pragma once
+
+#include <cstdint>
+
+#include "core/ledger.h"
+#include "pg/postgres_api.h"
+
+namespace idgen::pg {
+
+// Unlike setval(), it needs no transaction ID and leaves no lock behind, so the caller's commit has
+// nothing more to flush and its open transaction blocks nobody.
+class StoredValue {
+ public:
+  // The sequence is open; for writing, with RowExclusiveLock.
+  explicit StoredValue(Relation sequence) : sequence_(sequence) {}
+
+  [[nodiscard]] std::int64_t read() const;
+  LogPosition set(std::int64_t value) { return write(value, false); }
+  LogPosition raise(std::int64_t value) { return write(value, true); }
+  static void flush(LogPosition position) { XLogFlush(position); }
+
+ private:
+  LogPosition write(std::int64_t value, bool keep_greater);
+
+  Relation sequence_;
+};
+
+static_assert(CheckpointStore<StoredValue>);
+
+}  // namespace idgen::pg
