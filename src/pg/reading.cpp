@@ -1,0 +1,142 @@
+// From IDs to times and fields, and back. One C function serves both SQL forms of each.
+#include <array>
+
+#include "core/id_range.h"
+#include "core/layout_text.h"
+#include "pg/layout_type.h"
+#include "pg/postgres_api.h"
+#include "pg/stored_layout.h"
+#include "pg/timestamps.h"
+
+namespace idgen::pg {
+namespace {
+
+// The layout at that position, or the database's in the form that has none.
+Layout layout_argument(FunctionCallInfo fcinfo, int position) {
+  return PG_NARGS() > position ? layout_from_datum(PG_GETARG_DATUM(position)) : database_layout();
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_id(std::int64_t id, int bits) {
+  if (id < 0) {
+    ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+            errmsg("snowflake ID %lld is negative", static_cast<long long>(id)));
+  }
+  ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+          errmsg("snowflake ID %lld does not fit the layout's %d bits", static_cast<long long>(id),
+                 bits),
+          errhint("Pass the layout that made the ID as the last argument."));
+}
+
+Fields checked_decode(const Layout& layout, std::int64_t id) {
+  if (!has_id(layout, id)) {
+    refuse_id(id, layout.total_bits());
+  }
+  return layout.decode(id);
+}
+
+Tick checked_tick(const Layout& layout, TimestampTz time) {
+  const Tick tick = layout.tick_at(to_unix_ms(time));
+  if (tick < 0 || tick >= layout.ticks()) {
+    ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+            errmsg("time %s is outside the layout's life", timestamptz_to_str(time)),
+            errdetail("The layout begins at %s and ends at %s.", time_text(layout.epoch),
+                      time_text(layout.end())));
+  }
+  return tick;
+}
+
+std::int32_t checked_field(const char* name, std::int32_t value, std::int32_t count) {
+  if (value < 0 || value >= count) {
+    ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+            errmsg("%s %d does not fit the layout", name, value),
+            errdetail("It must be from 0 to %d.", count - 1));
+  }
+  return value;
+}
+
+// Looked up once for each call site, not for each row.
+TupleDesc result_descriptor(FunctionCallInfo fcinfo) {
+  FmgrInfo* site = fcinfo->flinfo;
+  if (site->fn_extra == nullptr) {
+    MemoryContext caller = MemoryContextSwitchTo(site->fn_mcxt);
+    TupleDesc descriptor = nullptr;
+    if (get_call_result_type(fcinfo, nullptr, &descriptor) != TYPEFUNC_COMPOSITE) {
+      elog(ERROR, "return type must be a row type");
+    }
+    site->fn_extra = BlessTupleDesc(descriptor);
+    MemoryContextSwitchTo(caller);
+  }
+  return static_cast<TupleDesc>(site->fn_extra);
+}
+
+template <std::size_t kColumns>
+Datum result_row(FunctionCallInfo fcinfo, std::array<Datum, kColumns> values,
+                 std::array<bool, kColumns> nulls = {}) {
+  return HeapTupleGetDatum(heap_form_tuple(result_descriptor(fcinfo), values.data(), nulls.data()));
+}
+
+Datum interval_datum(Millis length) {
+  auto* interval = static_cast<Interval*>(palloc0(sizeof(Interval)));
+  interval->time = length * 1000;
+  return IntervalPGetDatum(interval);
+}
+
+Datum utc_date_datum(UnixMs time) {
+  return DateADTGetDatum(static_cast<DateADT>(floor_div(to_timestamp(time), USECS_PER_DAY)));
+}
+
+}  // namespace
+
+IDGEN_SQL_FUNCTION(snowflake_timestamp) {
+  const Layout layout = layout_argument(fcinfo, 1);
+  return timestamp_datum(layout.start_of(checked_decode(layout, PG_GETARG_INT64(0)).tick));
+}
+
+IDGEN_SQL_FUNCTION(snowflake_decode) {
+  const Layout layout = layout_argument(fcinfo, 1);
+  const Fields fields = checked_decode(layout, PG_GETARG_INT64(0));
+  const Worker datacenter = fields.worker >> layout.machine_bits();
+  const Worker machine = fields.worker - (datacenter << layout.machine_bits());
+  const bool unsplit = layout.datacenter_bits == 0;
+  return result_row<5>(
+      fcinfo,
+      {timestamp_datum(layout.start_of(fields.tick)), Int32GetDatum(fields.worker),
+       Int32GetDatum(fields.sequence), Int32GetDatum(datacenter), Int32GetDatum(machine)},
+      {false, false, false, unsplit, unsplit});
+}
+
+IDGEN_SQL_FUNCTION(snowflake_min) {
+  PG_RETURN_INT64(lowest_id_at(layout_argument(fcinfo, 1), to_unix_ms(PG_GETARG_TIMESTAMPTZ(0))));
+}
+
+IDGEN_SQL_FUNCTION(snowflake_max) {
+  PG_RETURN_INT64(highest_id_at(layout_argument(fcinfo, 1), to_unix_ms(PG_GETARG_TIMESTAMPTZ(0))));
+}
+
+IDGEN_SQL_FUNCTION(snowflake_make) {
+  const Layout layout = layout_argument(fcinfo, 3);
+  PG_RETURN_INT64(layout.encode(
+      {.tick = checked_tick(layout, PG_GETARG_TIMESTAMPTZ(0)),
+       .worker = checked_field("worker", PG_GETARG_INT32(1), layout.workers()),
+       .sequence = checked_field("sequence", PG_GETARG_INT32(2), layout.ids_per_tick())}));
+}
+
+IDGEN_SQL_FUNCTION(snowflake_layout_info) {
+  const Layout layout = layout_argument(fcinfo, 0);
+  return result_row(fcinfo,
+                    std::array{
+                        timestamp_datum(layout.epoch),
+                        interval_datum(layout.tick_ms),
+                        Int32GetDatum(layout.time_bits),
+                        Int32GetDatum(layout.worker_bits),
+                        Int32GetDatum(layout.sequence_bits),
+                        Int32GetDatum(layout.datacenter_bits),
+                        CStringGetTextDatum(order_text(layout.order)),
+                        timestamp_datum(layout.end()),
+                        utc_date_datum(layout.end() - 1),
+                        Int32GetDatum(layout.workers()),
+                        Int64GetDatum(std::int64_t{layout.ids_per_tick()} * 1000 / layout.tick_ms),
+                    });
+}
+
+}  // namespace idgen::pg
