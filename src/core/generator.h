@@ -102,25 +102,31 @@ struct ClockPolicy {
   }
 };
 
+// Moves on when a database changes its worker number, so that backends drop their permits.
+using Generation = std::uint64_t;
+
 // The tick of the last step, worked out once, so that further steps in it need no division.
 class Lane {
  public:
   constexpr Lane() = default;  // admits nothing
 
   // The position is one that plan_step() issued.
-  constexpr Lane(const Layout& layout, Worker worker, Word position)
+  constexpr Lane(const Layout& layout, Worker worker, Word position, Generation generation)
       : length_(static_cast<std::uint64_t>(layout.tick_ms * kNsPerMs)),
         size_(static_cast<Word>(layout.ids_per_tick())),
-        stride_(std::int64_t{1} << layout.sequence_shift()) {
+        stride_(std::int64_t{1} << layout.sequence_shift()),
+        generation_(generation) {
     const auto tick = static_cast<Tick>(position >> layout.sequence_bits);
     begin_ = layout.start_of(tick) * kNsPerMs;
     first_ = static_cast<Word>(tick) << layout.sequence_bits;
     first_id_ = layout.encode({.tick = tick, .worker = worker, .sequence = 0});
   }
 
-  // True only where plan_step() would issue the word's own position.
-  [[nodiscard]] constexpr bool admits(Word word, UnixNs now) const {
-    return static_cast<std::uint64_t>(now - begin_) < length_ && word - first_ < size_;
+  // True only where plan_step() would issue the word's own position. Time alone does not end a
+  // lane: the clock can come back to its tick after the database has gone on under another number.
+  [[nodiscard]] constexpr bool admits(Word word, UnixNs now, Generation generation) const {
+    return static_cast<std::uint64_t>(now - begin_) < length_ && word - first_ < size_ &&
+           generation == generation_;
   }
 
   [[nodiscard]] constexpr std::int64_t id_at(Word position) const {
@@ -137,6 +143,7 @@ class Lane {
   Word size_ = 0;
   std::int64_t first_id_ = 0;
   std::int64_t stride_ = 0;
+  Generation generation_ = 0;
 };
 
 }  // namespace idgen

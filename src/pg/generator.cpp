@@ -19,11 +19,13 @@ constexpr Millis kContentionAllowance = 5000;
 constexpr std::int64_t kLargestBlock = 256;
 
 std::atomic<Word> no_word;
+std::atomic<Generation> no_generation;
 
 // All that the usual call touches. The lane admits only a tick that `held` covers.
 struct alignas(64) {
   Lane lane;
   std::atomic<Word>* word = &no_word;
+  const std::atomic<Generation>* generation = &no_generation;
   std::uint32_t draws = 0;
   bool allows_read_only = false;
 } fast;
@@ -120,8 +122,9 @@ struct Block {
     } else if (step.verdict != Verdict::kIssue) {
       waiter.wait(permit, step, now);
     } else if (permit.word->compare_exchange_strong(word, step.position + step.count)) {
-      fast.lane = Lane(layout, permit.permit.worker, step.position);
+      fast.lane = Lane(layout, permit.permit.worker, step.position, permit.generation);
       fast.word = permit.word;
+      fast.generation = &database_state().generation;
       fast.allows_read_only = permit.terms.identity.uses_registry;
       return {fast.lane.id_at(step.position), fast.lane.stride(), step.count};
     }
@@ -171,7 +174,8 @@ void check_count(std::int64_t count) {
 IDGEN_SQL_FUNCTION(idgen_next_snowflake) {
   ++fast.draws;
   Word word = fast.word->load();
-  if (fast.lane.admits(word, wall_ns()) && (!XactReadOnly || fast.allows_read_only) &&
+  if (fast.lane.admits(word, wall_ns(), *fast.generation) &&
+      (!XactReadOnly || fast.allows_read_only) &&
       fast.word->compare_exchange_strong(word, word + 1)) [[likely]] {
     PG_RETURN_INT64(fast.lane.id_at(word));
   }

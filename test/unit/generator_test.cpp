@@ -115,14 +115,20 @@ TEST(ClockPolicy, AlwaysWaitsForTheEndOfAFullTick) {
   EXPECT_TRUE(policy.waits_for(kSmall, {.verdict = Verdict::kTickFull, .resume_at = 5000}, 4990));
 }
 
-TEST(Lane, AdmitsNothingAtFirst) { EXPECT_FALSE(Lane{}.admits(0, 0)); }
+TEST(Lane, AdmitsNothingAtFirst) { EXPECT_FALSE(Lane{}.admits(0, 0, 0)); }
 
 TEST(Lane, EndsWithItsTickToTheNanosecond) {
-  const Lane lane(kSmall, 1, word_at(5, 0));
-  EXPECT_FALSE(lane.admits(word_at(5, 1), (1050 * kNsPerMs) - 1));
-  EXPECT_TRUE(lane.admits(word_at(5, 1), 1050 * kNsPerMs));
-  EXPECT_TRUE(lane.admits(word_at(5, 1), (1060 * kNsPerMs) - 1));
-  EXPECT_FALSE(lane.admits(word_at(5, 1), 1060 * kNsPerMs));
+  const Lane lane(kSmall, 1, word_at(5, 0), 0);
+  EXPECT_FALSE(lane.admits(word_at(5, 1), (1050 * kNsPerMs) - 1, 0));
+  EXPECT_TRUE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 0));
+  EXPECT_TRUE(lane.admits(word_at(5, 1), (1060 * kNsPerMs) - 1, 0));
+  EXPECT_FALSE(lane.admits(word_at(5, 1), 1060 * kNsPerMs, 0));
+}
+
+TEST(Lane, StaysShutWhenTheClockComesBackAfterAChangeOfNumber) {
+  const Lane lane(kSmall, 1, word_at(5, 0), 7);
+  EXPECT_TRUE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 7));
+  EXPECT_FALSE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 8));
 }
 
 RC_GTEST_PROP(Lane, AgreesWithPlanStep, ()) {
@@ -131,14 +137,14 @@ RC_GTEST_PROP(Lane, AgreesWithPlanStep, ()) {
   const Tick tick = any_in(2, 1000);
   const Permit one_tick{worker, layout.start_of(tick), layout.start_of(tick + 1)};
   const Step first = plan_step(layout, one_tick, 0, one_tick.from, 1);
-  const Lane lane(layout, worker, first.position);
+  const Lane lane(layout, worker, first.position, 0);
 
   const UnixNs now =
       any_in(layout.start_of(tick - 1) * kNsPerMs, layout.start_of(tick + 2) * kNsPerMs);
   for (Word word = first.position + 1; word < first.position + 20; ++word) {
     const Step step = plan_step(layout, one_tick, word, floor_div(now, kNsPerMs), 1);
-    RC_ASSERT(lane.admits(word, now) == (step.verdict == Verdict::kIssue));
-    if (lane.admits(word, now)) {
+    RC_ASSERT(lane.admits(word, now, 0) == (step.verdict == Verdict::kIssue));
+    if (lane.admits(word, now, 0)) {
       const auto sequence = static_cast<std::int32_t>(word - first.position);
       RC_ASSERT(step.position == word);
       RC_ASSERT(lane.id_at(word) == layout.encode({tick, worker, sequence}));

@@ -30,13 +30,13 @@ struct SharedSpace {
       Word seen = word.load();
       const UnixNs now = read_clock();
       Step step{.verdict = Verdict::kIssue, .position = seen, .count = 1};
-      if (!lane.admits(seen, now)) {
+      if (!lane.admits(seen, now, 0)) {
         step = plan_step(kLayout, kPermit, seen, now / kNsPerMs, batch);
         false_alarms += step.verdict == Verdict::kClockBehind ? 1 : 0;
         if (step.verdict != Verdict::kIssue) {
           continue;
         }
-        lane = Lane(kLayout, kPermit.worker, step.position);
+        lane = Lane(kLayout, kPermit.worker, step.position, 0);
       }
       if (word.compare_exchange_strong(seen, step.position + step.count)) {
         for (std::int64_t i = 0; i < step.count; ++i) {
