@@ -23,6 +23,7 @@ extern "C" {
 #include "catalog/pg_extension.h"
 #include "catalog/pg_publication.h"
 #include "catalog/pg_type.h"
+#include "commands/comment.h"
 #include "commands/extension.h"
 #include "commands/sequence.h"
 #include "commands/tablecmds.h"
