@@ -1,0 +1,1 @@
+"""The measures behind bench/run, which starts the servers and runs this in their directory."""

@@ -1,0 +1,43 @@
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from . import footprint, instructions, loops, tables, transactions
+from .results import Results
+from .setting import FULL, QUICK, Setting
+
+MEASURES: dict[str, Callable[[Setting, Results], None]] = {
+    "cost": loops.cost,
+    "batch": loops.batch,
+    "ceiling": loops.ceiling,
+    "pgbench": transactions.throughput,
+    "latency": transactions.latency,
+    "first_call": transactions.first_call,
+    "insert": tables.insert,
+    "read": tables.read,
+    "footprint": footprint.measure,
+    "registry": transactions.registry,
+    "instructions": instructions.measure,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run")
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--only", default=",".join(MEASURES))
+    parser.add_argument("--output", type=Path, required=True)
+    options = parser.parse_args()
+    chosen = options.only.split(",")
+    for name in chosen:
+        if name not in MEASURES:
+            parser.error(f"no measure '{name}'; there are {', '.join(MEASURES)}")
+
+    setting = Setting(QUICK if options.quick else FULL)
+    results = Results()
+    for number, name in enumerate(chosen, start=1):
+        print(f"\n[{number}/{len(chosen)}] {name}", flush=True)
+        MEASURES[name](setting, results)
+    results.save(options.output, {"quick": options.quick, **setting.describe()})
+
+
+main()

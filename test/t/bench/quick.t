@@ -1,0 +1,22 @@
+# The benchmark runs, and reports every measure. Its figures are not judged.
+use strict;
+use warnings;
+
+use JSON::PP qw(decode_json);
+use List::Util qw(any);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $file = PostgreSQL::Test::Utils::tempdir() . '/results.json';
+command_ok([ 'bench/run', '--quick', '--output', $file ], 'the quick mode runs');
+
+my @results = @{ decode_json(slurp_file($file))->{results} };
+for my $measure ('cost of a call', 'cost of an ID in a batch', 'share of the ceiling', 'transactions',
+    'p99', 'first call', 'bulk insert', 'index of', 'timestamps', 'WAL,', 'renewals', 'instructions')
+{
+    ok((any { $_->{contender} eq 'idgen' && index($_->{measure}, $measure) == 0 } @results),
+        "it reports: $measure");
+}
+command_like([ 'bench/chart.py', $file ], qr/<svg.*nextval/sx, 'a chart is drawn from the results');
+
+done_testing();
