@@ -1,0 +1,1 @@
+"""The parts of scripts/fleet, which runs them in a scratch directory."""
