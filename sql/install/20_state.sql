@@ -9,8 +9,9 @@ CREATE SEQUENCE idgen.seal_shape MINVALUE 0 START 0;
 COMMENT ON SEQUENCE idgen.seal_epoch IS 'epoch of the layout under which IDs have been issued';
 COMMENT ON SEQUENCE idgen.seal_shape IS 'the rest of the layout under which IDs have been issued';
 
-CREATE TABLE idgen.stored_layout (layout snowflake_layout NOT NULL);
-COMMENT ON TABLE idgen.stored_layout IS 'the layout set by idgen.configure(); no row means the default';
+CREATE TABLE idgen.stored_layout (layout snowflake_layout NOT NULL) USING heap;
+COMMENT ON TABLE idgen.stored_layout IS
+  'the layout set by idgen.configure(); with no row, the one in the extension''s comment, or the default';
 
 CREATE TABLE idgen.lease (
   worker      integer NOT NULL,
@@ -22,7 +23,7 @@ CREATE TABLE idgen.lease (
   token_hash  uuid,
   attempt     uuid,
   era         timestamptz
-);
+) USING heap;
 COMMENT ON TABLE idgen.lease IS 'who holds or has held which worker number';
 
 -- Not dumped: a registry that finds grants but no era knows that it was restored.
@@ -30,7 +31,7 @@ CREATE TABLE idgen.registry_era (
   copy        text NOT NULL,
   began       timestamptz NOT NULL,
   claims_from timestamptz NOT NULL
-);
+) USING heap;
 COMMENT ON TABLE idgen.registry_era IS 'the failovers and restores of this registry';
 
 ALTER TABLE idgen.stored_layout REPLICA IDENTITY FULL;
@@ -63,8 +64,10 @@ END
 $$;
 COMMENT ON FUNCTION idgen.guard_lease() IS 'keeps grants and bars that have not run out from being removed';
 
+-- ALWAYS, since clean-up scripts set session_replication_role to get past foreign keys.
 CREATE TRIGGER guard_rows BEFORE DELETE ON idgen.lease
   FOR EACH ROW EXECUTE FUNCTION idgen.guard_lease();
 CREATE TRIGGER guard_truncate BEFORE TRUNCATE ON idgen.lease
   FOR EACH STATEMENT EXECUTE FUNCTION idgen.guard_lease();
+ALTER TABLE idgen.lease ENABLE ALWAYS TRIGGER guard_rows, ENABLE ALWAYS TRIGGER guard_truncate;
 

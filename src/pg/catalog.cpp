@@ -127,17 +127,43 @@ Relation try_open(Oid relation, LOCKMODE mode) {
   return opened;
 }
 
-void require_table_shape(Relation table, std::initializer_list<Oid> types) {
+std::optional<Problem> unlogged_problem(Relation relation) {
+  if (RelationIsPermanent(relation)) {
+    return std::nullopt;
+  }
+  const char* name = RelationGetRelationName(relation);
+  const bool is_sequence = relation->rd_rel->relkind == RELKIND_SEQUENCE;
+  return Problem{
+      Refusal::kStateDamaged, psprintf("idgen.%s is unlogged, so a crash would lose it.", name),
+      psprintf("Run ALTER %s idgen.%s SET LOGGED.", is_sequence ? "SEQUENCE" : "TABLE", name)};
+}
+
+std::optional<Problem> index_problem(Relation table) {
+  if (RelationGetIndexList(table) == NIL) {
+    return std::nullopt;
+  }
+  return Problem{Refusal::kStateDamaged,
+                 psprintf("idgen.%s has an index, which idgen would not keep up to date.",
+                          RelationGetRelationName(table)),
+                 "Drop the index."};
+}
+
+std::optional<Problem> table_problem(Relation table, std::initializer_list<Oid> types) {
   TupleDesc shape = RelationGetDescr(table);
-  bool fits = RelationIsPermanent(table) && shape->natts >= static_cast<int>(types.size());
   int index = 0;
   for (const Oid type : types) {
-    fits = fits && TupleDescAttr(shape, index)->atttypid == type;
-    ++index;
+    if (index == shape->natts || TupleDescAttr(shape, index++)->atttypid != type) {
+      return Problem{Refusal::kStateDamaged,
+                     psprintf("idgen.%s has other columns.", RelationGetRelationName(table))};
+    }
   }
-  if (!fits) {
-    raise_problem({Refusal::kStateDamaged, psprintf("idgen.%s is unlogged, or has other columns.",
-                                                    RelationGetRelationName(table))});
+  const auto unlogged = unlogged_problem(table);
+  return unlogged ? unlogged : index_problem(table);
+}
+
+void require_table_shape(Relation table, std::initializer_list<Oid> types) {
+  if (const auto problem = table_problem(table, types)) {
+    raise_problem(*problem);
   }
 }
 

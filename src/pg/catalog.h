@@ -31,7 +31,16 @@ struct Relations {
 // never queue: they could end up behind a DROP EXTENSION that waits for a dump.
 [[nodiscard]] Relation try_open(Oid relation, LOCKMODE mode);
 
-// Raises an error unless the table is logged and begins with columns of these types.
+[[nodiscard]] std::optional<Problem> unlogged_problem(Relation relation);
+
+// Rows are written straight into the heap, so an index would miss them.
+[[nodiscard]] std::optional<Problem> index_problem(Relation table);
+
+// Empty if the table is logged, has no index, and begins with columns of these types.
+[[nodiscard]] std::optional<Problem> table_problem(Relation table,
+                                                   std::initializer_list<Oid> types);
+
+// The same, raising the error.
 void require_table_shape(Relation table, std::initializer_list<Oid> types);
 
 // Adds a row that neither a rollback nor a crash takes back, and that no publication sends.

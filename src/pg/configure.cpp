@@ -2,6 +2,7 @@
 #include "pg/clock.h"
 #include "pg/compat.h"
 #include "pg/layout_life.h"
+#include "pg/layout_note.h"
 #include "pg/layout_seal.h"
 #include "pg/layout_type.h"
 #include "pg/result_row.h"
@@ -46,6 +47,9 @@ void check_life(const Layout& layout) {
 
 // Sends nothing to subscribers, which would stop if they lacked the extension.
 void replace_rows(Relation table, const Layout& layout) {
+  if (const auto problem = index_problem(table)) {
+    raise_problem(*problem);
+  }
   if (has_rows(table)) {
     LockRelation(table, AccessExclusiveLock);
     CheckTableNotInUse(table, "idgen.configure()");
@@ -53,6 +57,7 @@ void replace_rows(Relation table, const Layout& layout) {
   }
   heap_insert(table, ResultRow().datum(layout_datum(layout)).tuple(RelationGetDescr(table)),
               GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, nullptr);
+  write_layout_note(layout);
   CacheInvalidateRelcache(table);
   CommandCounterIncrement();
 
@@ -112,6 +117,7 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   if (const auto sealed = read_seal(relations()); sealed && *sealed != layout) {
     raise_frozen(*sealed, layout);
   }
+  write_layout_note(layout);
   CacheInvalidateRelcache(table);
   return PointerGetDatum(nullptr);
 }

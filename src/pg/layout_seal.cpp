@@ -19,6 +19,11 @@ struct SealSequences {
     return sealed_layout({StoredValue(epoch).read(), StoredValue(shape).read()});
   }
 
+  [[nodiscard]] std::optional<Problem> unlogged() const {
+    const auto problem = unlogged_problem(epoch);
+    return problem ? problem : unlogged_problem(shape);
+  }
+
   void write(const Layout& layout) const {
     const Seal seal = seal_of(layout);
     StoredValue(epoch).set(seal.epoch);
@@ -43,6 +48,7 @@ std::optional<Problem> write_seal(const Relations& relations, const SealSequence
   Layout stored;
   auto problem = scan_layout(table, stored);
   if (!problem && stored != layout) {
+    forget_database_layout();
     problem = kLocked;
   }
   if (!problem) {
@@ -67,9 +73,12 @@ std::optional<Problem> compare_seal(const Relations& relations, const Layout& la
   std::optional<Problem> problem;
   if (sequences.epoch == nullptr || sequences.shape == nullptr) {
     problem = kLocked;
+  } else if (const auto unlogged = sequences.unlogged()) {
+    problem = unlogged;
   } else if (const auto sealed = sequences.read()) {
     if (*sealed != layout) {
       // The caller may have read the layout just before another session configured and sealed.
+      forget_database_layout();
       Layout current;
       const bool stale = !try_database_layout(current) && current != layout;
       problem = stale ? kLocked : mismatch(*sealed, layout);

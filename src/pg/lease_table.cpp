@@ -59,9 +59,15 @@ const char* source_name(LeaseSource source) {
   return kSourceNames[static_cast<std::size_t>(source)];
 }
 
+std::optional<Problem> lease_table_problem(Relation table) {
+  return table_problem(table, {INT4OID, TEXTOID, TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID,
+                               TIMESTAMPTZOID, UUIDOID, UUIDOID, TIMESTAMPTZOID});
+}
+
 std::span<LeaseRow> read_lease_rows(Relation table, Snapshot snapshot, std::optional<Worker> only) {
-  require_table_shape(table, {INT4OID, TEXTOID, TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID,
-                              TIMESTAMPTZOID, UUIDOID, UUIDOID, TIMESTAMPTZOID});
+  if (const auto problem = lease_table_problem(table)) {
+    raise_problem(*problem);
+  }
   auto room = allocate_span<LeaseRow>(8);
   std::size_t count = 0;
   const auto collect = [&](HeapTuple tuple) {

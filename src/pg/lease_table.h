@@ -8,6 +8,7 @@
 
 #include "core/holder.h"
 #include "pg/postgres_api.h"
+#include "pg/problem.h"
 
 namespace idgen::pg {
 
@@ -30,6 +31,9 @@ struct LeaseRow {
 
   ItemPointerData location{};
 };
+
+// What read_lease_rows() would raise.
+[[nodiscard]] std::optional<Problem> lease_table_problem(Relation table);
 
 // Sorted by worker, then by valid_until. With `only`, just that number's.
 [[nodiscard]] std::span<LeaseRow> read_lease_rows(Relation table, Snapshot snapshot,

@@ -38,6 +38,14 @@ LocalLease choose(std::span<const LocalRow> rows, const Terms& terms, UnixMs now
   return choose_local_lease(rows, claimant, now);
 }
 
+std::optional<Problem> choice_problem(const LocalLease& lease) {
+  if (lease.choice != Choice::kNoneFree) {
+    return std::nullopt;
+  }
+  return Problem{Refusal::kNoFreeWorker, psprintf("Every number is barred; the next is free at %s.",
+                                                  time_text(lease.not_before))};
+}
+
 void bar(Relation table, Worker worker, UnixMs claimed_at, UnixMs until) {
   append_durably(table, lease_tuple(table, {.worker = worker,
                                             .source = LeaseSource::kRetired,
@@ -69,11 +77,19 @@ LocalLease pick_local_lease(Relation table, const Terms& terms, UnixMs checkpoin
     bar(table, lease.worker, lease.claimed_at, now + settings.checkpoint_window);
     lease = choose(read_local_rows(table, placement), terms, now);
   }
-  if (lease.choice == Choice::kNoneFree) {
-    refuse({Refusal::kNoFreeWorker, psprintf("Every number is barred; the next is free at %s.",
-                                             time_text(lease.not_before))});
+  if (const auto problem = choice_problem(lease)) {
+    refuse(*problem);
   }
   return lease;
+}
+
+std::optional<Problem> preview_local_lease(Relation table, const Terms& terms, UnixMs now,
+                                           LocalLease& lease) {
+  if (auto problem = lease_table_problem(table)) {
+    return problem;
+  }
+  lease = choose(read_local_rows(table, terms.identity.placement), terms, now);
+  return choice_problem(lease);
 }
 
 void record_local_lease(Relation table, const Terms& terms, const LocalLease& lease, UnixMs now) {

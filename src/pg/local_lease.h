@@ -14,6 +14,11 @@ namespace idgen::pg {
 [[nodiscard]] LocalLease pick_local_lease(Relation table, const Terms& terms, UnixMs checkpoint,
                                           UnixMs now);
 
+// What the next pick would be. It writes and raises nothing, so any lock on the table will do, and
+// the database lock is not needed. Not on a standby.
+[[nodiscard]] std::optional<Problem> preview_local_lease(Relation table, const Terms& terms,
+                                                         UnixMs now, LocalLease& lease);
+
 // Writes the claim if it is new. The checkpoint must lie beyond `now` already.
 void record_local_lease(Relation table, const Terms& terms, const LocalLease& lease, UnixMs now);
 

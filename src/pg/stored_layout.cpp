@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "pg/catalog.h"
+#include "pg/layout_note.h"
 #include "pg/layout_type.h"
 
 namespace idgen::pg {
@@ -23,8 +24,10 @@ std::optional<Problem> load_cache(Relation table) {
   if (!std::exchange(watching, true)) {
     CacheRegisterRelcacheCallback(invalidate_cache, 0);
   }
+  // The scan can take in an invalidation of what it has just read.
+  const auto invalidations = SharedInvalidMessageCounter;
   const auto problem = scan_layout(table, cached);
-  cache_valid = !problem;
+  cache_valid = !problem && invalidations == SharedInvalidMessageCounter;
   table_close(table, AccessShareLock);
   return problem;
 }
@@ -33,10 +36,12 @@ std::optional<Problem> load_cache(Relation table) {
 
 std::optional<Problem> scan_layout(Relation table, Layout& layout) {
   TupleDesc shape = RelationGetDescr(table);
-  if (shape->natts < 1 || TupleDescAttr(shape, 0)->attlen != sizeof(Layout) ||
-      !RelationIsPermanent(table)) {
-    return Problem{Refusal::kStateDamaged,
-                   "idgen.stored_layout is unlogged, or has other columns."};
+  if (shape->natts < 1 || TupleDescAttr(shape, 0)->attisdropped ||
+      TupleDescAttr(shape, 0)->attlen != sizeof(Layout)) {
+    return Problem{Refusal::kStateDamaged, "idgen.stored_layout has other columns."};
+  }
+  if (auto problem = unlogged_problem(table)) {
+    return problem;
   }
   std::optional<Layout> first;
   std::optional<Layout> other;
@@ -46,15 +51,20 @@ std::optional<Problem> scan_layout(Relation table, Layout& layout) {
       (first && stored != *first ? other : first) = stored;
     }
   });
-  if (first && other) {
+  if (!first) {
+    return read_layout_note(layout);
+  }
+  if (other) {
     return Problem{Refusal::kStateDamaged,
                    psprintf("idgen.stored_layout holds both \"%s\" and \"%s\".",
                             layout_text(*first), layout_text(*other)),
                    "Run idgen.configure() with the right one."};
   }
-  layout = first.value_or(Layout{});
+  layout = *first;
   return std::nullopt;
 }
+
+void forget_database_layout() { cache_valid = false; }
 
 const Layout& database_layout() {
   if (!cache_valid) [[unlikely]] {

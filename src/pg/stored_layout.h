@@ -15,7 +15,10 @@ namespace idgen::pg {
 // The same without waiting or raising: the problem is kBusy if the table is locked.
 [[nodiscard]] std::optional<Problem> try_database_layout(Layout& layout);
 
-// Reads the open table, past the cache. No row means the default.
+// For a change that nothing announces: a restored comment, or a row written with triggers off.
+void forget_database_layout();
+
+// Reads the open table, past the cache. With no row, the note in the extension's comment decides.
 [[nodiscard]] std::optional<Problem> scan_layout(Relation table, Layout& layout);
 
 }  // namespace idgen::pg

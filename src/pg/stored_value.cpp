@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pg/catalog.h"
 #include "pg/compat.h"
 #include "pg/problem.h"
 
@@ -42,11 +43,8 @@ std::int64_t StoredValue::read() const {
 }
 
 LogPosition StoredValue::write(std::int64_t value, bool keep_greater) {
-  if (!RelationIsPermanent(sequence_)) {
-    const char* name = RelationGetRelationName(sequence_);
-    raise_problem({Refusal::kStateDamaged,
-                   psprintf("idgen.%s is unlogged, so a crash would lose it.", name),
-                   psprintf("Run ALTER SEQUENCE idgen.%s SET LOGGED.", name)});
+  if (const auto problem = unlogged_problem(sequence_)) {
+    raise_problem(*problem);
   }
   const LockedPage page = lock_page(sequence_, BUFFER_LOCK_EXCLUSIVE);
   FormData_pg_sequence_data& data = page.data();
