@@ -1,0 +1,45 @@
+-- idgen.adoptable.
+\ir lib/adopt.sql
+
+CREATE SCHEMA app;
+CREATE FUNCTION app.next_id() RETURNS bigint RETURN 1;
+CREATE FUNCTION app.trap(bigint) RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE 'ran'; END$$;
+CREATE TABLE app.ahead (id bigserial PRIMARY KEY);
+CREATE TABLE app.custom (id bigint PRIMARY KEY DEFAULT app.next_id() CHECK (app.trap(id)));
+CREATE TABLE app.done (id snowflake PRIMARY KEY, stock integer DEFAULT 0);
+CREATE TABLE app.heap (id bigserial);
+CREATE TABLE app.narrow (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+CREATE TABLE app.parted (id bigserial PRIMARY KEY) PARTITION BY HASH (id);
+CREATE TABLE app.parted_0 PARTITION OF app.parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+CREATE TABLE app.plain (id bigint PRIMARY KEY, label text DEFAULT nextval('app.heap_id_seq'));
+CREATE TABLE app.viewed (id serial PRIMARY KEY);
+CREATE VIEW app.v AS TABLE app.viewed;
+INSERT INTO app.ahead VALUES (future_key());
+CREATE TEMPORARY VIEW listed AS SELECT * FROM idgen.adoptable WHERE tbl::text LIKE 'app.%';
+
+SELECT results_eq('SELECT tbl::text, state, indexed, cardinality(problems) FROM listed', $$VALUES
+  ('app.ahead', 'blocked', true, 1),
+  ('app.custom', 'ready', true, 0),
+  ('app.done', 'adopted', true, 0),
+  ('app.heap', 'ready', false, 0),
+  ('app.narrow', 'needs widening', true, 1),
+  ('app.parted', 'ready', true, 0),
+  ('app.viewed', 'blocked', true, 2)$$,
+  'lists the generated keys with their state, and runs no function of a constraint');
+SELECT is((SELECT fixes FROM listed WHERE tbl = 'app.viewed'::regclass),
+  ARRAY['DROP VIEW app.v;', 'ALTER TABLE app.viewed ALTER COLUMN id TYPE bigint;'], 'and the fixes');
+SELECT is(pg_stat_get_xact_numscans('app.heap'::regclass), 0::bigint, 'it scans no table');
+
+CREATE ROLE adopt_visitor;
+SET ROLE adopt_visitor;
+SELECT matches((SELECT array_to_string(problems, '|') FROM idgen.adoptable WHERE tbl::text = 'app.ahead'),
+  '^Only role \S+ can alter app.ahead.$', 'another role may read it, and learns nothing of the keys');
+RESET ROLE;
+
+SELECT count(*) FROM listed, idgen.adopt(tbl, col, widen => true)
+WHERE state IN ('ready', 'needs widening') \gset
+SELECT results_eq($$SELECT tbl::text FROM listed WHERE state <> 'adopted'$$,
+  ARRAY['app.ahead', 'app.viewed'], 'one statement adopts all that it lists as possible');
+
+SELECT * FROM finish();
+ROLLBACK;

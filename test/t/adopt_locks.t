@@ -1,0 +1,77 @@
+# adopt() among other sessions: its lock waits are bounded, and it misses no key committed meanwhile.
+use strict;
+use warnings;
+use IdgenTest;
+use Test::More;
+
+my $node = new_node('main');
+my ($holder, $adopter, $rival) = map { $node->session } 1 .. 3;
+
+# Starts a statement, and returns once $waiters sessions in all are waiting for a lock.
+sub start_blocked {
+    my ($session, $statement, $waiters) = @_;
+    $session->query_until(qr/started/x, "\\echo started\n$statement;\n");
+    $node->wait_for("SELECT count(DISTINCT pid) = $waiters FROM pg_locks WHERE NOT granted");
+    return;
+}
+
+sub outcome {
+    my ($session) = @_;
+    my $sqlstate = (split /\n/x, scalar $session->query('\echo :SQLSTATE'))[-1];
+    $session->{stderr} = q{};
+    return $sqlstate;
+}
+
+sub state_of {
+    my ($table) = @_;
+    return $node->sql("SELECT state FROM idgen.adoptable WHERE tbl = '$table'::regclass");
+}
+
+sub patient_adoption {
+    my ($table) = @_;
+    return "SELECT count(*) FROM idgen.adopt('$table', 'id', lock_timeout => '10 min')";
+}
+
+$node->sql(<<'SQL');
+CREATE TABLE orders (id bigserial PRIMARY KEY) PARTITION BY HASH (id);
+CREATE TABLE orders_0 PARTITION OF orders FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+CREATE TABLE tickets (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+CREATE TABLE raced (id bigserial PRIMARY KEY);
+SQL
+
+$holder->query_safe(q{BEGIN; SELECT count(*) FROM orders_0; SELECT nextval('tickets_id_seq')});
+like(
+    $node->error(q{SELECT idgen.adopt('orders', 'id', lock_timeout => '50 ms')}),
+    qr/55P03:\ could\ not\ lock\ table\ public[.]orders_0\ within\ 50\ ms/x,
+    'it gives up on a table in use, and names it');
+is($node->sqlstate(q{SELECT idgen.adopt('orders', 'id')}), '55P03', 'by default too');
+is($node->sqlstate(q{SELECT idgen.adopt('tickets', 'id', lock_timeout => '50 ms')}),
+    '55P03', 'and on a sequence in use');
+is(state_of('orders') . state_of('tickets'), 'readyready', 'having changed nothing');
+is($node->sqlstate(q{SELECT idgen.adopt('orders', 'id', dry_run => true)}),
+    '00000', 'a dry run does not wait for readers');
+
+start_blocked($adopter, patient_adoption('orders'), 1);
+start_blocked($rival,   patient_adoption('orders'), 2);
+$holder->query_safe('COMMIT');
+is(outcome($adopter) . outcome($rival), '0000000000', 'two callers at once both succeed');
+is(state_of('orders'),                  'adopted',    'and the column is adopted');
+
+$holder->query_safe('BEGIN; INSERT INTO orders DEFAULT VALUES');
+is($node->sqlstate(q{SELECT idgen.adopt('orders', 'id')}), '00000', 'a second call waits for nobody');
+is($node->sqlstate(q{SELECT idgen.unadopt('orders', 'id', lock_timeout => '50 ms')}),
+    '55P03', 'the wait of the way back is bounded too');
+$holder->query_safe('COMMIT');
+
+$holder->query_safe('BEGIN; LOCK raced IN SHARE UPDATE EXCLUSIVE MODE');
+start_blocked($adopter, patient_adoption('raced'), 1);
+is($node->sqlstate(q{SET lock_timeout = '10s'; INSERT INTO raced DEFAULT VALUES}),
+    '00000', 'writers go on while it waits for the lock of a vacuum');
+$rival->query_safe(q{BEGIN; INSERT INTO raced VALUES (snowflake_min(now() + interval '1 day'))});
+$holder->query_safe('COMMIT');
+$node->wait_for(q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted AND mode = 'AccessExclusiveLock'});
+$rival->query_safe('COMMIT');
+is(outcome($adopter), '55000', 'a key committed after its first look is found');
+
+$_->quit for $holder, $adopter, $rival;
+done_testing();
