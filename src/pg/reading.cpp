@@ -1,10 +1,8 @@
 // From IDs to times and fields, and back. One C function serves both SQL forms of each.
-#include <array>
-
 #include "core/id_range.h"
 #include "core/layout_text.h"
 #include "pg/layout_type.h"
-#include "pg/postgres_api.h"
+#include "pg/result_row.h"
 #include "pg/stored_layout.h"
 #include "pg/timestamps.h"
 
@@ -69,18 +67,6 @@ TupleDesc result_descriptor(FunctionCallInfo fcinfo) {
   return static_cast<TupleDesc>(site->fn_extra);
 }
 
-template <std::size_t kColumns>
-Datum result_row(FunctionCallInfo fcinfo, std::array<Datum, kColumns> values,
-                 std::array<bool, kColumns> nulls = {}) {
-  return HeapTupleGetDatum(heap_form_tuple(result_descriptor(fcinfo), values.data(), nulls.data()));
-}
-
-Datum interval_datum(Millis length) {
-  auto* interval = static_cast<Interval*>(palloc0(sizeof(Interval)));
-  interval->time = length * 1000;
-  return IntervalPGetDatum(interval);
-}
-
 Datum utc_date_datum(UnixMs time) {
   return DateADTGetDatum(static_cast<DateADT>(floor_div(to_timestamp(time), USECS_PER_DAY)));
 }
@@ -95,14 +81,13 @@ IDGEN_SQL_FUNCTION(snowflake_timestamp) {
 IDGEN_SQL_FUNCTION(snowflake_decode) {
   const Layout layout = layout_argument(fcinfo, 1);
   const Fields fields = checked_decode(layout, PG_GETARG_INT64(0));
-  const Worker datacenter = fields.worker >> layout.machine_bits();
-  const Worker machine = fields.worker - (datacenter << layout.machine_bits());
-  const bool unsplit = layout.datacenter_bits == 0;
-  return result_row<5>(
-      fcinfo,
-      {timestamp_datum(layout.start_of(fields.tick)), Int32GetDatum(fields.worker),
-       Int32GetDatum(fields.sequence), Int32GetDatum(datacenter), Int32GetDatum(machine)},
-      {false, false, false, unsplit, unsplit});
+  ResultRow row;
+  row.timestamp(layout.start_of(fields.tick)).integer(fields.worker).integer(fields.sequence);
+  if (layout.datacenter_bits > 0) {
+    const Worker machines = Worker{1} << layout.machine_bits();
+    row.integer(fields.worker >> layout.machine_bits()).integer(fields.worker & (machines - 1));
+  }
+  return HeapTupleGetDatum(row.tuple(result_descriptor(fcinfo)));
 }
 
 IDGEN_SQL_FUNCTION(snowflake_min) {
@@ -123,20 +108,19 @@ IDGEN_SQL_FUNCTION(snowflake_make) {
 
 IDGEN_SQL_FUNCTION(snowflake_layout_info) {
   const Layout layout = layout_argument(fcinfo, 0);
-  return result_row(fcinfo,
-                    std::array{
-                        timestamp_datum(layout.epoch),
-                        interval_datum(layout.tick_ms),
-                        Int32GetDatum(layout.time_bits),
-                        Int32GetDatum(layout.worker_bits),
-                        Int32GetDatum(layout.sequence_bits),
-                        Int32GetDatum(layout.datacenter_bits),
-                        CStringGetTextDatum(order_text(layout.order)),
-                        timestamp_datum(layout.end()),
-                        utc_date_datum(layout.end() - 1),
-                        Int32GetDatum(layout.workers()),
-                        Int64GetDatum(std::int64_t{layout.ids_per_tick()} * 1000 / layout.tick_ms),
-                    });
+  return ResultRow()
+      .timestamp(layout.epoch)
+      .interval(layout.tick_ms * 1000)
+      .integer(layout.time_bits)
+      .integer(layout.worker_bits)
+      .integer(layout.sequence_bits)
+      .integer(layout.datacenter_bits)
+      .text(order_text(layout.order))
+      .timestamp(layout.end())
+      .datum(utc_date_datum(layout.end() - 1))
+      .integer(layout.workers())
+      .bigint(std::int64_t{layout.ids_per_tick()} * 1000 / layout.tick_ms)
+      .as_result(fcinfo);
 }
 
 }  // namespace idgen::pg
