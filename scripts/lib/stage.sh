@@ -4,9 +4,10 @@
 
 pg_major() { "$1" --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/'; }
 
-# locked_make DIRECTORY [ARGUMENT...]: two runs in one clone take turns.
+# locked_make LOCK [ARGUMENT...]: two runs in one clone take turns. Uses ccache where it is installed.
 locked_make() {
-  flock "$1" make -C "$1" --no-print-directory --silent -j"${IDGEN_BUILD_JOBS:-2}" "${@:2}"
+  PATH=/usr/lib/ccache:$PATH CCACHE_NOHASHDIR=1 \
+    flock "$1" make --no-print-directory --silent -j"${IDGEN_BUILD_JOBS:-2}" "${@:2}"
 }
 
 # link_sources DIRECTORY: a tree of links to the sources, so that each build has its own objects.
@@ -69,9 +70,9 @@ stage_idgen() {
 
   say "Building idgen for $("$pg_config" --version)"
   link_sources "$build" &&
-    locked_make "$build" PG_CONFIG="$pg_config" >&2 &&
+    locked_make "$build" -C "$build" PG_CONFIG="$pg_config" >&2 &&
     copy_postgres "$pg_config" "$STAGE" &&
-    locked_make "$build" PG_CONFIG="$pg_config" DESTDIR="$STAGE" install >&2 &&
+    locked_make "$build" -C "$build" PG_CONFIG="$pg_config" DESTDIR="$STAGE" install >&2 &&
     give_to_runner "$STAGE"
 }
 

@@ -40,8 +40,7 @@ keep_logs() {
 
 build_test() {
   mkdir -p "$TEST_BUILD"
-  flock "$TEST_BUILD" make --no-print-directory --silent -f test/Makefile \
-    -j"${IDGEN_BUILD_JOBS:-2}" "build/test/$1" && return
+  locked_make "$TEST_BUILD" -f test/Makefile "build/test/$1" && return
   record "build of $1" 0 1 0
   return 1
 }

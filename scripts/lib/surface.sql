@@ -3,13 +3,16 @@ LOAD 'idgen';
 
 WITH member AS (
   SELECT classid, objid FROM pg_depend
-  WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'idgen'))
+  WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'idgen')
+    -- A leading underscore marks what is private.
+    AND pg_describe_object(classid, objid, 0) !~ 'idgen\._')
 SELECT format('%s %s(%s) returns %s, %s',
               CASE prokind WHEN 'p' THEN 'procedure' ELSE 'function' END,
               concat(nullif(pronamespace::regnamespace::text, 'public') || '.', proname),
               pg_get_function_arguments(oid), coalesce(pg_get_function_result(oid), 'nothing'),
               CASE provolatile WHEN 'i' THEN 'immutable' WHEN 's' THEN 'stable' ELSE 'volatile' END)
 FROM member JOIN pg_proc ON (classid, objid) = (tableoid, oid)
+WHERE prorettype <> 'trigger'::regtype
 UNION ALL
 SELECT format('column %s.%s %s', attrelid::regclass, attname, format_type(atttypid, atttypmod))
 FROM member JOIN pg_attribute ON classid = 'pg_class'::regclass AND attrelid = objid

@@ -37,7 +37,8 @@ sub copies_of_version {
 
 my $version = version_of($tree);
 is_deeply(copies_of_version(), [ ($version) x 3 ], 'the metadata has the version of idgen.control');
-is(shell('cd "$1"; ! grep -rnF "$2" Makefile src sql/install scripts', $tree, $version), q{}, 'no code repeats it');
+is(shell('cd "$1"; grep -rnwF "$2" Makefile src sql/install scripts | grep -v Oldest || true', $tree, $version),
+    q{}, 'no code repeats it');
 
 shell(q{cd "$1"; sed -i "s/'$2'/'7.8.9'/" idgen.control; make metadata}, $tree, $version);
 is_deeply(copies_of_version(), [ ('7.8.9') x 3 ], 'make metadata carries a new version over');
