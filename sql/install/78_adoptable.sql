@@ -44,4 +44,3 @@ SELECT c.tbl, c.col, c.type,
 FROM idgen._adoption_candidates() c,
   idgen._diagnose(c.tbl, c.col, widen => false, may_scan => false) d;
 COMMENT ON VIEW idgen.adoptable IS 'the columns that idgen.adopt() could move, and what blocks the others';
-GRANT SELECT ON idgen.adoptable TO PUBLIC;

@@ -74,6 +74,15 @@ is($node->sql("INSERT INTO $_ DEFAULT VALUES RETURNING id", 'notices'),
     1, "where unadopt() cannot take $_ back, the notice can")
   for qw(heap tickets);
 
+new_database('hardened', <<'SQL');
+ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+CREATE EXTENSION idgen;
+CREATE TABLE orders (id bigserial PRIMARY KEY);
+ALTER TABLE orders OWNER TO lodger;
+SQL
+is($node->error(q{SET ROLE lodger; SELECT idgen.adopt(tbl, col) FROM idgen.adoptable}, 'hardened'),
+    q{}, 'an owner needs no grant, whatever the default privileges are');
+
 new_database('short_ids', <<'SQL');
 CREATE EXTENSION idgen;
 SELECT idgen.configure('js53');
