@@ -27,7 +27,8 @@ def cost(setting: Setting, results: Results) -> None:
     wide = Session("wide")
     trials = {contender.name: partial(call_cost, wide, contender, setting)
               for contender in setting.contenders}
-    trials["idgen with registry"] = partial(call_cost, Session("postgres", "member"), IDGEN, setting)
+    member = Session("postgres", "member")
+    trials["idgen with registry"] = partial(call_cost, member, IDGEN, setting)
     results.compare("cost of a call", "ns", interleave(2 * setting.sizes.rounds, trials), "nextval")
 
 
@@ -45,7 +46,7 @@ def share_of_ceiling(sessions: list[Session], calls: int) -> float:
     each = calls // len(sessions)
     with ThreadPoolExecutor(len(sessions)) as pool:
         start = time.perf_counter()
-        list(pool.map(lambda session: session.run(loop(IDGEN.call, each)), sessions))
+        list(pool.map(partial(Session.run, sql=loop(IDGEN.call, each)), sessions))
         return 100 * each * len(sessions) / (time.perf_counter() - start) / CEILING
 
 
