@@ -44,9 +44,9 @@ BEGIN
     UNION
     SELECT i.inhparent FROM ancestor t JOIN pg_inherits i ON i.inhrelid = t.id
   )
-  SELECT t.id::regclass
-  FROM ancestor t JOIN pg_attribute a ON a.attrelid = t.id AND a.attname = col
-  WHERE a.attinhcount = 0;
+  -- As a join, this would read all of pg_attribute.
+  SELECT t.id::regclass FROM ancestor t
+  WHERE (SELECT a.attinhcount FROM pg_attribute a WHERE a.attrelid = t.id AND a.attname = col) = 0;
 END
 $$;
 COMMENT ON FUNCTION idgen._declaring_tables IS
