@@ -101,6 +101,7 @@ Outcome Backend::check_permit(const Surroundings& here) {
     if (!grant_) {
       return Outcome::kRefused;
     }
+    here.scene.judge.check_handed_out(here.run.name, *grant_);
   }
   const bool lock_is_taken = here.scene.dice.one_in(10);
   if (lock_is_taken && offer.permit.covers(now)) {

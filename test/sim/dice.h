@@ -1,4 +1,5 @@
-// The simulation's only source of chance. A seed gives the same throws with any standard library.
+// The simulation's only source of chance. A seed gives the same throws with any standard library,
+// provided that no two arguments or operands of one expression throw: their order is not fixed.
 #pragma once
 
 #include <cstdint>

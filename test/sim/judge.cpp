@@ -56,9 +56,8 @@ bool Judge::within_limits(const Origin& first, const Issue& again, const Lineage
   }
   if (!first.tenure.local && !again.tenure.local) {
     const Fields fields = layout_.decode(again.id);
-    return std::any_of(shared_.begin(), shared_.end(), [&](const Permit& grant) {
-      return grant.worker == fields.worker && grant.covers(layout_.start_of(fields.tick));
-    });
+    const UnixMs start = layout_.start_of(fields.tick);
+    return is_shared({fields.worker, start, start + 1});
   }
   if (!lineage.includes(first.lineage, first.serial)) {
     return !first.tenure.local || !again.tenure.local ||
@@ -68,6 +67,33 @@ bool Judge::within_limits(const Origin& first, const Issue& again, const Lineage
   // none, and a retirement lowers it without barring the registry's numbers.
   return !first.tenure.logged || !again.tenure.logged ||
          (!first.tenure.local && first.serial < lineage.retired_at);
+}
+
+void Judge::check_handed_out(Serial run, const Permit& part) {
+  bool known = false;
+  for (auto& [holder, other] : handed_out_) {
+    if (other.worker != part.worker) {
+      continue;
+    }
+    const Permit overlap{part.worker, std::max(part.from, other.from),
+                         std::min(part.until, other.until)};
+    if (holder != run) {
+      require(overlap.from >= overlap.until || is_shared(overlap),
+              "I1: two servers' permits overlap");
+    } else if (other.from == part.from) {
+      other.until = std::max(other.until, part.until);
+      known = true;
+    }
+  }
+  if (!known) {
+    handed_out_.emplace_back(run, part);
+  }
+}
+
+bool Judge::is_shared(const Permit& part) const {
+  return std::any_of(shared_.begin(), shared_.end(), [&](const Permit& grant) {
+    return grant.worker == part.worker && grant.from <= part.from && part.until <= grant.until;
+  });
 }
 
 void Judge::require(bool holds, const char* what) {

@@ -68,6 +68,10 @@ class Judge {
   Serial next_serial() { return ++serial_; }
 
   void check(const Issue& issue, const Lineage& lineage);
+
+  // Overlapping parts of grants are a repeat that only waits for the right clocks.
+  void check_handed_out(Serial run, const Permit& part);
+
   void require(bool holds, const char* what);
 
   // A grant that a stated limit puts into two hands.
@@ -86,11 +90,13 @@ class Judge {
 
   [[nodiscard]] bool within_limits(const Origin& first, const Issue& again,
                                    const Lineage& lineage) const;
+  [[nodiscard]] bool is_shared(const Permit& part) const;
   void require_of(Id id, bool holds, const char* what);
 
   Layout layout_;
   Serial serial_ = 0;
   std::unordered_multimap<Id, Origin> origins_;
+  std::vector<std::pair<Serial, Permit>> handed_out_;  // by run
   std::vector<Permit> shared_;
   std::string violation_;
 };

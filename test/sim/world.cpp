@@ -37,7 +37,8 @@ class World {
       : scene_(random_scene(seed)), registry_(scene_), leases_(leases) {
     servers_.reserve(kMaxServers);
     for (auto count = dice().between(1, 3); count > 0; --count) {
-      servers_.emplace_back(scene_, wants_registry(), dice().between(1, 2));
+      const bool uses_registry = wants_registry();
+      servers_.emplace_back(scene_, uses_registry, dice().between(1, 2));
     }
   }
 
@@ -92,7 +93,8 @@ class World {
       } else if (dice().one_in(5)) {
         pass_time(dice().between(1, stride));
       } else if (server.paused_until <= scene_.time) {
-        run_backend(server, any_backend(), dice().between(1, 12));
+        const std::size_t backend = any_backend();
+        run_backend(server, backend, dice().between(1, 12));
       }
     }
   }
@@ -199,10 +201,12 @@ class World {
   // Clocks.
   void step_clock(Server& server) {
     Clock& clock = dice().one_in(6) ? registry_.clock : server.clock;
-    step(clock, dice().one_of({-1, -1, 1}) * any_duration());
+    const Millis size = any_duration();
+    step(clock, dice().one_in(3) ? size : -size);
   }
   void step_all_clocks(Server& /*server*/) {
-    const Millis change = dice().one_of({-1, 1}) * any_duration();
+    const Millis size = any_duration();
+    const Millis change = dice().one_in(2) ? size : -size;
     step(registry_.clock, change);
     for (Server& server : servers_) {
       step(server.clock, change);
@@ -253,7 +257,10 @@ class World {
     server.reload(
         {wants_registry(), dice().one_of<Placement>({{}, {number % 2, {}}, {{}, number}})});
   }
-  void retire(Server& server) { server.retire(any_backend(), dice().one_in(5)); }
+  void retire(Server& server) {
+    const std::size_t backend = any_backend();
+    server.retire(backend, dice().one_in(5));
+  }
 
   // Copies. The original keeps running.
   void add_standby(Server& server) {
