@@ -1,0 +1,147 @@
+package RoutineTest;
+
+# A small application with a layout of its own, and the checks that a copy of it must pass.
+use strict;
+use warnings;
+use parent 'Exporter';
+
+use Carp qw(croak);
+use FleetTest;
+use IdgenTest;
+use List::Util qw(max uniq);
+use PostgreSQL::Test::Utils qw(run_log);
+use Test::More;
+use Time::HiRes ();
+
+## no critic (ProhibitAutomaticExportation)
+our @EXPORT = qw(shop_layout shop_schema new_shop new_shop_registry in_both_modes open_shop
+  place_orders has_shop_layout checkpoint_of succeeds_ok guards_checkpoint_ok
+  repeats_side_by_side run_tool new_replica);
+## use critic
+
+my $BITS_BELOW_TIME = 22;
+my $WINDOW          = 0.2;
+
+# Its IDs lie far above the default layout's, so that a lost layout also shows as a lower ID.
+sub shop_layout { return 'epoch=2020-06-01 worker_bits=11 sequence_bits=11' }
+
+# The check fails under the default layout, so a restore must have the layout before the rows.
+sub shop_schema {
+    return <<~'SQL';
+        CREATE TABLE orders (
+          id snowflake PRIMARY KEY,
+          placed_at timestamptz DEFAULT now() CHECK (snowflake_timestamp(id) < placed_at + '1 day'));
+        SQL
+}
+
+sub open_shop {
+    my ($node, $database) = @_;
+    $node->sql(sprintf(q{CREATE EXTENSION idgen; SELECT idgen.configure('%s'); %s},
+            shop_layout(), shop_schema()), $database);
+    return;
+}
+
+sub new_shop_registry {
+    my ($name) = @_;
+    return new_registry($name, layout => shop_layout(), faketime => 1);
+}
+
+# A node with a fake clock that has issued no ID. Takes new_node's options, registry => $node, and
+# empty => 1 for no extension and no table.
+sub new_shop {
+    my ($name, %options) = @_;
+    my $conf = "idgen.checkpoint_window = '${WINDOW}s'\n" . ($options{conf} // q{});
+    $conf .= sprintf "\nidgen.registry = '%s'", registry_string($options{registry}) if $options{registry};
+    my $node = new_node($name, faketime => 1, %options, extension => 0, conf => $conf);
+    open_shop($node) if !$options{empty};
+    return $node;
+}
+
+sub new_replica {
+    my ($name, $primary, %options) = @_;
+    my $standby = new_standby($name, $primary, faketime => 1, %options);
+    $primary->wait_for_catchup($standby);
+    return $standby;
+}
+
+# Calls $scenario->($mode, $registry) without a registry and with one.
+sub in_both_modes {
+    my ($scenario) = @_;
+    $scenario->('local', undef);
+    my $registry = new_shop_registry('the_registry');
+    $scenario->('registry', $registry);
+    return;
+}
+
+# Inserts rows, and returns a hash of their lowest and highest ID and the last one's worker.
+sub place_orders {
+    my ($node, $database) = @_;
+    my %orders;
+    @orders{qw(low high worker)} = split /[|]/x, $node->sql(<<~'SQL', $database);
+        WITH placed AS (INSERT INTO orders SELECT FROM generate_series(1, 100) RETURNING id)
+        SELECT min(id), max(id), (snowflake_decode(max(id))).worker FROM placed
+        SQL
+    return \%orders;
+}
+
+sub has_shop_layout {
+    my ($node, $database) = @_;
+    return $node->sql(sprintf(q{SELECT idgen.layout() = '%s'}, shop_layout()), $database) eq 't';
+}
+
+sub checkpoint_of {
+    my ($node, $database) = @_;
+    return $node->sql('SELECT last_value FROM idgen.checkpoint', $database);
+}
+
+# The copy has the layout, and issues above $before under another number. Returns its orders.
+sub succeeds_ok {
+    my ($name, $before, $node, $database) = @_;
+    local $Test::Builder::Level = $Test::Builder::Level + 1;    ## no critic (ProhibitPackageVars)
+    ok(has_shop_layout($node, $database), "$name: the layout is kept");
+    my $after = place_orders($node, $database);
+    cmp_ok($after->{low}, '>', $before->{high}, "$name: new IDs lie above the old");
+    isnt($after->{worker}, $before->{worker}, "$name: under another number");
+    return $after;
+}
+
+# With a true clock new IDs lie above the old anyway. This shows that the checkpoint sees to it.
+sub guards_checkpoint_ok {
+    my ($name, $node, $database) = @_;
+    local $Test::Builder::Level = $Test::Builder::Level + 1;    ## no critic (ProhibitPackageVars)
+    $node->set_clock(-3600);
+    like($node->sqlstate('SELECT next_snowflake()', $database),
+        qr/\ASF00[27]\z/x, "$name: a clock that is behind is refused");
+    $node->set_clock(0);
+    await_worker($node, $database);
+    return;
+}
+
+# Stops all clocks on the same ticks and draws from each node, so that a shared number would give
+# the very same IDs. Returns how many were repeated.
+sub repeats_side_by_side {
+    my (@nodes) = @_;
+    await_worker($_) for @nodes;
+    my $start = max(map { $_->clock } @nodes) + 2 * $WINDOW;
+    my @ids;
+    for my $time ($start, $start + 0.001) {
+        $_->freeze_clock($time) for @nodes;
+        push @ids, map { split /\n/x, $_->sql('SELECT next_snowflakes(500)') } @nodes;
+    }
+    wait_until('the true time has caught up', sub { Time::HiRes::time() > $start + 0.002 });
+    $_->set_clock(0) for @nodes;
+    croak 'the nodes drew in different ticks' if uniq(map { $_ >> $BITS_BELOW_TIME } @ids) != 2;
+    return @ids - uniq @ids;
+}
+
+# Runs one of the node's own client programs against it, and dies if that fails.
+sub run_tool {
+    my ($node, @command) = @_;
+    local @ENV{qw(PGHOST PGPORT)} = ($node->host, $node->port);
+    my $errors;
+    run_log([ $node->installed_command(shift @command), @command ], '2>', \$errors)
+      or croak "failed with @command: $errors";
+    return $errors;
+}
+
+1;

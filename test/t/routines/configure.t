@@ -1,0 +1,83 @@
+# idgen.configure() against a first ID: one of them wins, and no ID has another layout than the database.
+use strict;
+use warnings;
+use IdgenTest;
+use IPC::Run ();
+use RoutineTest;
+use Test::More;
+
+my $seed = $ENV{IDGEN_SEED} // 1;
+srand $seed;
+note("seed $seed");
+
+my $node      = new_node('main');
+my $configure = sprintf q{SELECT idgen.configure('%s');}, shop_layout();
+
+sub start_afresh {
+    return $node->sql('DROP EXTENSION idgen; CREATE EXTENSION idgen');
+}
+
+# Under the wrong one of these two layouts an ID is off by more than five years.
+sub fits_layout {
+    my ($id) = @_;
+    return $node->sql("SELECT snowflake_timestamp($id) BETWEEN now() - interval '1 day' AND now()") eq 't';
+}
+
+sub in_background {
+    my ($sql) = @_;
+    my $output = q{};
+    my $psql   = IPC::Run::start([ qw(psql -XAtq -v VERBOSITY=sqlstate -d), $node->connstr('postgres'), '-c', $sql ],
+        '>&', \$output);
+    return sub { $psql->finish; return $output =~ s/\s+//grx };
+}
+
+my $session = $node->session;
+
+for my $ending (qw(COMMIT ROLLBACK)) {
+    start_afresh();
+    $session->query_safe("BEGIN; $configure");
+    my $drawn = in_background('SELECT next_snowflake()');
+    $node->wait_for(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE query = 'SELECT next_snowflake()'});
+    $session->query_safe($ending);
+    ok(fits_layout($drawn->()), "a first ID waits for configure() and its $ending");
+    is(has_shop_layout($node), $ending eq 'COMMIT', 'which decides the layout');
+}
+
+start_afresh();
+$session->query_safe("BEGIN; $configure");
+is($node->sqlstate('SELECT next_snowflake()'), 'SF004', 'it does not wait for ever');
+$session->query_safe('ROLLBACK');
+
+$session->query_safe('BEGIN; SELECT next_snowflake()');
+is($node->sqlstate($configure), 'SN004', 'an ID in an open transaction freezes the layout');
+$session->query_safe('ROLLBACK');
+is($node->sqlstate($configure), 'SN004', 'also after its rollback');
+
+start_afresh();
+$session->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT idgen.layout()');
+$node->sql($configure);
+ok(fits_layout($session->query_safe('SELECT next_snowflake(); COMMIT')), 'an older snapshot issues under the new layout');
+
+start_afresh();
+my $id = $node->sql("BEGIN; $configure SELECT next_snowflake(); ROLLBACK") =~ s/\s//grx;
+like($node->error('SELECT next_snowflake()'), qr/SN005.*HINT:.*configure/sx,
+    'a migration that issued an ID and rolled back does not leave the default in force');
+$node->sql($configure);
+ok(fits_layout($id), 'and can be run again');
+$session->quit;
+
+my %wins;
+for my $round (1 .. 30) {
+    start_afresh();
+    my $start = $node->sql(q{SELECT clock_timestamp() + '60 ms'});
+    my ($configured, @drawn) =
+      map { in_background(sprintf q{SELECT FROM pg_sleep_until(timestamptz '%s' + '%f s'); %s}, $start, rand 0.003, $_) }
+      $configure, ('SELECT next_snowflake()') x 2;
+    my $outcome = $configured->() || 'success';
+    $wins{$outcome}++;
+    is($outcome, has_shop_layout($node) ? 'success' : 'ERROR:SN004', "race $round: configure() tells the truth");
+    ok(fits_layout($_->()), "race $round: the ID has the database's layout") for @drawn;
+}
+note(explain(\%wins));
+
+done_testing;
