@@ -19,6 +19,7 @@ namespace {
 
 // How long a backend goes on under the old offer before it looks whether the new one is there.
 constexpr Millis kLookAgainAfter = 5;
+constexpr Millis kLongestMargin = 60'000;
 constexpr Millis kQuietAfterEndingAlert = 3'600'000;
 
 using MaybeBusy = std::optional<Problem>;
@@ -52,8 +53,9 @@ MaybeBusy read_terms(Terms& terms, Relations& found, const std::optional<Publish
 // Makes and publishes the next offer, under the database lock. Waits for no other lock.
 class Renewal {
  public:
-  Renewal(const Relations& found, const Terms& terms, const std::optional<Permit>& grant)
-      : found_(found), terms_(terms), grant_(grant) {}
+  Renewal(const Relations& found, const Terms& terms, const std::optional<Permit>& grant,
+          Millis margin)
+      : found_(found), terms_(terms), grant_(grant), margin_(margin) {}
 
   MaybeBusy run(Offer& offer) {
     if (const auto busy = refuse_unless_busy(standby_ ? check_seal(found_, terms_.layout)
@@ -109,7 +111,7 @@ class Renewal {
         .from = std::max({lease.from, terms_.layout.epoch, grant_ ? grant_->from : 0}),
         .until = std::min(issuing_end(terms_.layout),
                           grant_ ? grant_->until : std::numeric_limits<UnixMs>::max())};
-    const Millis window = settings.checkpoint_window;
+    const Millis window = settings.checkpoint_window + margin_;
     const Offer offer = standby_ ? ledger.offer_unlogged(limits, now, window)
                                  : ledger.offer(checkpoint, limits, now, window);
     if (offer.permit.covers(now)) {
@@ -135,11 +137,14 @@ class Renewal {
   const Relations& found_;
   const Terms& terms_;
   const std::optional<Permit>& grant_;
+  Millis margin_;
   DatabaseState& database_ = database_state();
   bool standby_ = RecoveryInProgress();
 };
 
-MaybeBusy try_renewal(const Relations& found, const Terms& terms, Offer& offer) {
+// On a disk that is slower than the window, a permit has run out by the time it is durable. The
+// margin, which widens the window, is then raised for the next try.
+MaybeBusy try_renewal(const Relations& found, const Terms& terms, Offer& offer, Millis& margin) {
   watch_clock();
   if (ends_within_a_year(terms.layout, wall_ms())) {
     alert("layout_ending", psprintf("The layout runs out at %s.", time_text(terms.layout.end())),
@@ -153,12 +158,25 @@ MaybeBusy try_renewal(const Relations& found, const Terms& terms, Offer& offer) 
   if (!lock.try_take()) {
     return Problem{Refusal::kBusy, "Another session is moving the checkpoint."};
   }
-  const MaybeBusy busy = Renewal(found, terms, grant).run(offer);
+  const Millis began = monotonic_ms();
+  const MaybeBusy busy = Renewal(found, terms, grant, margin).run(offer);
   lock.release();
-  return busy;
+
+  const Permit& permit = offer.permit;
+  if (busy || permit.until <= permit.from ||
+      tick_start_at(terms.layout, wall_ms()) < permit.until) {
+    return busy;
+  }
+  const Millis took = monotonic_ms() - began;
+  margin = std::min(2 * took, kLongestMargin);
+  offer = {};
+  return Problem{Refusal::kBusy,
+                 psprintf("Moving the checkpoint took %lld ms, and it had run out by then.",
+                          static_cast<long long>(took)),
+                 "Retry. Check the disk that holds the WAL, or raise idgen.checkpoint_window."};
 }
 
-MaybeBusy try_obtain(Terms& terms, Permit& permit) {
+MaybeBusy try_obtain(Terms& terms, Permit& permit, Millis& margin) {
   const auto published = published_offer();
   Relations found{};
   if (const auto busy = read_terms(terms, found, published)) {
@@ -173,7 +191,7 @@ MaybeBusy try_obtain(Terms& terms, Permit& permit) {
     offer = published->offer;
   }
   if (!offer.permit.covers(now) || now >= offer.refresh_at) {
-    if (const auto busy = try_renewal(found, terms, offer)) {
+    if (const auto busy = try_renewal(found, terms, offer, margin)) {
       if (!offer.permit.covers(now)) {
         return busy;
       }
@@ -194,10 +212,11 @@ BackendPermit obtain_permit() {
   MemoryContext caller = MemoryContextSwitchTo(scratch);
 
   BackendPermit result{};
+  Millis margin = 0;
   for (Deadline deadline(kLockWait);; MemoryContextReset(scratch)) {
     AcceptInvalidationMessages();
     result.generation = database_state().generation;
-    const MaybeBusy busy = try_obtain(result.terms, result.permit);
+    const MaybeBusy busy = try_obtain(result.terms, result.permit, margin);
     if (!busy) {
       break;
     }
