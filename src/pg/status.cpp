@@ -69,6 +69,7 @@ class Status {
   void inspect_database(const Relations& found) {
     terms_.checkpoint = found.checkpoint;
     const UnixMs stored = read_checkpoint(found);
+    inspect_locks(found);
     const bool in_use = published_ && published_->terms.checkpoint == found.checkpoint;
     const auto layout_problem = try_database_layout(terms_.layout);
     if (layout_problem && layout_problem->refusal == Refusal::kBusy && in_use) {
@@ -89,29 +90,58 @@ class Status {
     if (!RecoveryInProgress() && (!published_ || stored > published_->checkpoint)) {
       permit.from = std::max(permit.from, stored);
     }
+    permit.from = std::max(permit.from, inspect_leases(found));
     if (terms_.identity.uses_registry) {
       permit.worker = inspect_grant();
     }
     inspect_clock(permit);
   }
 
+  // With the mode that a call needs, which ALTER SEQUENCE blocks too.
+  void inspect_locks(const Relations& found) {
+    for (const Oid oid : {found.checkpoint, found.seal_epoch, found.seal_shape}) {
+      if (Relation sequence = try_open(oid, RowExclusiveLock)) {
+        relation_close(sequence, RowExclusiveLock);
+      } else {
+        note(Problem{Refusal::kBusy, "A sequence in schema idgen is locked."});
+      }
+    }
+  }
+
   UnixMs read_checkpoint(const Relations& found) {
     Relation sequence = try_open(found.checkpoint, AccessShareLock);
     if (sequence == nullptr) {
-      note(Problem{Refusal::kBusy, "idgen.checkpoint is locked."});
       return 0;
     }
     UnixMs stored = 0;
-    if (RelationIsPermanent(sequence)) {
+    if (!note(unlogged_problem(sequence))) {
       stored = StoredValue(sequence).read();
-    } else {
-      note(Problem{Refusal::kStateDamaged, "idgen.checkpoint is unlogged."});
     }
     relation_close(sequence, AccessShareLock);
     if (stored > 1) {
       checkpoint_lead_ = stored - wall_ms();
     }
     return stored;
+  }
+
+  // Returns the end of the bar on the number that the next call would take, or zero.
+  UnixMs inspect_leases(const Relations& found) {
+    Relation leases = try_open(found.lease, RowExclusiveLock);
+    if (leases == nullptr) {
+      // Calls go on under the number that they have.
+      if (!published_ || published_->terms != terms_) {
+        note(Problem{Refusal::kBusy, "idgen.lease is locked."});
+      }
+      return 0;
+    }
+    LocalLease lease{};
+    if (problem_ || terms_.identity.uses_registry || RecoveryInProgress()) {
+      note(lease_table_problem(leases));
+    } else {
+      note(preview_local_lease(leases, terms_, wall_ms(), lease));
+    }
+    table_close(leases, RowExclusiveLock);
+    return lease.not_before;
   }
 
   Worker inspect_grant() {
