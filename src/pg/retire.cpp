@@ -26,7 +26,10 @@ UnixMs bar_numbers_and_lower_checkpoint(const Relations& found, const Terms& ter
 
   StoredValue checkpoint(sequence);
   const UnixMs now = wall_ms();
-  const UnixMs high_water = std::max({database.ledger.high_water(), checkpoint.read(), now + 1});
+  // setval() can leave a checkpoint that no timestamp holds, but no ID lies beyond the layout's
+  // end.
+  const UnixMs reach = std::max(database.ledger.high_water(), checkpoint.read());
+  const UnixMs high_water = std::max(std::min(reach, terms.layout.end()), now + 1);
   bar_used_numbers(leases, terms, high_water, now);
   StoredValue::flush(checkpoint.set(now + 1));
 
