@@ -1,0 +1,85 @@
+# IDs of a transaction that never committed are not issued again after a crash.
+use strict;
+use warnings;
+use GeneratorTest;
+use IdgenTest;
+use Test::More;
+use Time::HiRes qw(time);
+
+my $node = new_node('main', faketime => 1, conf => <<~'CONF');
+    synchronous_commit = off
+    wal_writer_delay = 10s
+    bgwriter_lru_maxpages = 0
+    autovacuum = off
+    CONF
+
+# Stops the WAL writer while it holds no lock. From then on, WAL reaches the file only if idgen
+# flushes it.
+sub stop_wal_writer {
+    $node->sql('CHECKPOINT');
+    my $pid = wait_until('the WAL writer runs',
+        sub { $node->sql(q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'}) });
+    return wait_until(
+        'the WAL writer is stopped while idle',
+        sub {
+            kill 'STOP', $pid;
+            return 1 if $node->sql("SELECT wait_event FROM pg_stat_activity WHERE pid = $pid") eq 'WalWriterMain';
+            kill 'CONT', $pid;
+            return 0;
+        });
+}
+
+# $work draws IDs in an open transaction, and returns the highest.
+sub survives_crash {
+    my ($name, $work) = @_;
+    stop_wal_writer();
+    my $session = $node->session;
+    $session->query_safe('BEGIN');
+    my $highest = $work->($session);
+    my $worker  = $session->query_safe('SELECT worker FROM idgen.status');
+    $node->crash;
+    $session->quit;
+
+    $node->step_clock(-60);
+    $node->start;
+    is($node->sql("SELECT to_timestamp(last_value / 1000.0) > snowflake_timestamp($highest) FROM idgen.checkpoint"),
+        't', "$name: the checkpoint is beyond the last ID");
+    is(status_of($node, 'state, healthy'), 'checkpoint_ahead|f', "$name: the status knows before any call");
+    refused($node->error('SELECT next_snowflake()'),
+        'SF002', qr/s\ ahead\ of\ the\ clock/x, qr/idgen[.]retire_worker/x, "$name: 60 s back, it refuses");
+
+    $node->set_clock($node->clock + 60 - time);
+    cmp_ok(next_id($node), '>', $highest, "$name: with the clock right, it issues above them all");
+    is($node->sql('SELECT worker FROM idgen.lease'), $worker, "$name: under the same number, with one lease row");
+    return;
+}
+
+survives_crash('first call ever', sub { $_[0]->query_safe(draw(50_000)) });
+
+# An hour on, the checkpoint from before is no help.
+$node->step_clock(3600);
+survives_crash('later call', sub { $_[0]->query_safe(draw(50_000)) });
+
+# The second call writes the next window ahead of need, and the third is the first to need it.
+$node->freeze_clock($node->clock + 3600);
+survives_crash(
+    'window written ahead',
+    sub {
+        my ($session) = @_;
+        my $id;
+        for my $step (0, 0.6, 0.45) {
+            $node->step_clock($step);
+            $id = $session->query_safe('SELECT next_snowflake()');
+        }
+        return $id;
+    });
+
+my $before = next_id($node);
+$node->stop;
+$node->step_clock(-60);
+$node->start;
+is($node->sqlstate('SELECT next_snowflake()'), 'SF002', 'a clean restart keeps the checkpoint too');
+$node->step_clock(60);
+cmp_ok(next_id($node), '>', $before, 'and its IDs increase');
+
+done_testing;
