@@ -43,7 +43,7 @@ sub open_shop {
 
 sub new_shop_registry {
     my ($name) = @_;
-    return new_registry($name, layout => shop_layout(), faketime => 1);
+    return new_registry($name, layout => shop_layout());
 }
 
 # A node with a fake clock that has issued no ID. Takes new_node's options, registry => $node, and

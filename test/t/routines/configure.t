@@ -66,6 +66,17 @@ $node->sql($configure);
 ok(fits_layout($id), 'and can be run again');
 $session->quit;
 
+start_afresh();
+my $standby = new_standby('standby', $node);
+$session = $standby->session;
+for my $layout (qw(default twitter discord)) {
+    $node->sql("SELECT idgen.configure('$layout')");
+    $node->wait_for_catchup($standby);
+    is($session->query_safe("SELECT idgen.layout() = '$layout'"), 't', "a session on a standby follows to $layout");
+}
+$session->quit;
+$standby->stop;
+
 my %wins;
 for my $round (1 .. 30) {
     start_afresh();

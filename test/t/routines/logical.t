@@ -62,8 +62,10 @@ sub check_schema_from_dump {
     run_tool($publisher,  qw(pg_dump --schema-only -f), $file, 'dumped');
     run_tool($subscriber, qw(psql -Xq -v ON_ERROR_STOP=1 -d dumped -f), $file);
     place_orders($subscriber, 'dumped');
+    $subscriber->sql('ALTER TABLE orders ADD arrival snowflake UNIQUE', 'dumped');
     subscribe(@pair, 'dumped');
     flows_ok('a subscriber made by a schema-only dump may issue before its first sync', @pair, 'dumped');
+    is($subscriber->sql('SELECT count(arrival) FROM orders', 'dumped'), 300, 'its workers fill a column of its own');
     return;
 }
 
