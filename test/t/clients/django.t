@@ -7,7 +7,10 @@ use Test::More;
 
 my @python = qw(django DJANGO_SETTINGS_MODULE=settings /usr/bin/python3);
 my @admin  = (@python, qw(-m django));
-my %traps  = (bigint => "array list\ncast_array list\n", domain => "array str\ncast_array list\n");
+my %traps  = (
+    bigint => "array list\ncast_array list\ninspected NotNullViolation\n",
+    domain => "array str\ncast_array list\ninspected NotNullViolation\n",
+);
 
 my $node = client_node();
 for_each_key_type($node, sub {
