@@ -107,8 +107,8 @@ Problem problem_of(const RegistryConnection& connection) {
       std::array{"3F", "42", "SN"},
       [&](const char* prefix) { return std::strncmp(sqlstate, prefix, 2) == 0; });
   return {needs_operator ? Refusal::kRegistryUnusable : Refusal::kNoLease,
-          psprintf("The registry answered: %s. %s", connection.error(),
-                   detail != nullptr ? detail : "")};
+          psprintf("The registry answered: %s.%s%s", connection.error(),
+                   detail != nullptr ? " " : "", detail != nullptr ? detail : "")};
 }
 
 }  // namespace
@@ -117,13 +117,11 @@ bool RegistryClient::point_at(const char* connection_string) {
   if (connection_string_ != nullptr && std::strcmp(connection_string_, connection_string) == 0) {
     return false;
   }
-  for (char* old : {connection_string_, hosts_[0], hosts_[1], hosts_[2]}) {
-    if (old != nullptr) {
-      pfree(old);
-    }
+  if (connection_string_ != nullptr) {
+    pfree(connection_string_);
   }
   connection_string_ = MemoryContextStrdup(TopMemoryContext, connection_string);
-  hosts_ = {};
+  hosts_.reset();
   return true;
 }
 
@@ -142,11 +140,13 @@ Reply RegistryClient::send(const Request& request, const LeaseTerms& terms) {
   }
   if (result == nullptr) {
     reply.problem = problem_of(connection);
+    if (reply.problem->refusal == Refusal::kNoLease) {
+      connection.reorder_after_failure(hosts_);
+    }
   } else if (!releasing) {
     reply.grant = {static_cast<Worker>(number_at(result, 0)), number_at(result, 1),
                    number_at(result, 2)};
   }
-  connection.rotate_hosts_if_timed_out(hosts_);
   connection.close();
   return reply;
 }

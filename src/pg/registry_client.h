@@ -34,7 +34,7 @@ class RegistryClient {
 
  private:
   char* connection_string_ = nullptr;
-  HostLists hosts_{};
+  HostOrder hosts_;
 };
 
 }  // namespace idgen::pg

@@ -1,34 +1,21 @@
 #include "pg/registry_connection.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "pg/clock.h"
 
 namespace idgen::pg {
-namespace {
 
-constexpr std::array kHostKeywords{"host", "hostaddr", "port"};
-
-// Null for a list of one.
-char* rotated(const char* list) {
-  const char* comma = list != nullptr ? std::strchr(list, ',') : nullptr;
-  if (comma == nullptr) {
-    return nullptr;
-  }
-  return MemoryContextStrdup(TopMemoryContext,
-                             psprintf("%s,%.*s", comma + 1, static_cast<int>(comma - list), list));
-}
-
-}  // namespace
-
-bool RegistryConnection::open(const char* connection_string, const HostLists& hosts) {
+bool RegistryConnection::open(const char* connection_string, const HostOrder& order) {
   // Later entries win over earlier ones, and dbname expands to the whole string.
   const auto keywords =
       std::to_array<const char*>({"fallback_application_name", "target_session_attrs", "dbname",
-                                  kHostKeywords[0], kHostKeywords[1], kHostKeywords[2], nullptr});
-  const auto values = std::to_array<const char*>(
-      {"idgen keeper", "read-write", connection_string, hosts[0], hosts[1], hosts[2], nullptr});
+                                  "host", "hostaddr", "port", nullptr});
+  const auto values =
+      std::to_array<const char*>({"idgen keeper", "read-write", connection_string, order.hosts(),
+                                  order.addresses(), order.ports(), nullptr});
   ends_at_ = monotonic_ms() + timeout_;
   connection_ = PQconnectStartParams(keywords.data(), values.data(), 1);
   if (PQstatus(connection_) == CONNECTION_BAD) {
@@ -55,9 +42,10 @@ const PGresult* RegistryConnection::run(const char* sql,
   if (PQsendQueryParams(connection_, sql, static_cast<int>(parameters.size()), nullptr,
                         parameters.begin(), nullptr, nullptr, 0) == 0) {
     fail(PQerrorMessage(connection_));
+    return nullptr;
   }
   // The rows come before the commit, which can still fail or warn: read to the very end.
-  while (error_ == nullptr && await_result()) {
+  while (await_result()) {
     PGresult* result = PQgetResult(connection_);
     if (result == nullptr) {
       break;
@@ -73,19 +61,12 @@ const PGresult* RegistryConnection::run(const char* sql,
   return error_ == nullptr ? result_ : nullptr;
 }
 
-void RegistryConnection::rotate_hosts_if_timed_out(HostLists& hosts) const {
-  PQconninfoOption* options = timed_out_ ? PQconninfo(connection_) : nullptr;
-  for (const auto* option = options; option != nullptr && option->keyword != nullptr; ++option) {
-    for (std::size_t i = 0; i < hosts.size(); ++i) {
-      if (std::strcmp(option->keyword, kHostKeywords[i]) == 0) {
-        if (hosts[i] != nullptr) {
-          pfree(hosts[i]);
-        }
-        hosts[i] = rotated(option->val);
-      }
-    }
+void RegistryConnection::reorder_after_failure(HostOrder& order) const {
+  if (timed_out_ || PQstatus(connection_) == CONNECTION_OK) {
+    order.put_last(connection_);
+  } else {
+    order.reset();  // a service file may name other hosts by now
   }
-  PQconninfoFree(options);
 }
 
 void RegistryConnection::close() {

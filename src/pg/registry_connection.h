@@ -1,17 +1,13 @@
 // One short-lived libpq connection. Every wait is bounded, and notices a shutdown.
 #pragma once
 
-#include <array>
 #include <initializer_list>
 
 #include "core/units.h"
 #include "pg/postgres_api.h"
+#include "pg/registry_hosts.h"
 
 namespace idgen::pg {
-
-// The host, hostaddr and port lists, where they replace the connection string's. They live in
-// TopMemoryContext.
-using HostLists = std::array<char*, 3>;
 
 class RegistryConnection {
  public:
@@ -19,13 +15,12 @@ class RegistryConnection {
   RegistryConnection(Millis timeout, bool interruptible)
       : timeout_(timeout), interruptible_(interruptible) {}
 
-  [[nodiscard]] bool open(const char* connection_string, const HostLists& hosts);
+  [[nodiscard]] bool open(const char* connection_string, const HostOrder& order);
 
   // Null, with error() set, unless the server committed it without a warning. Lasts until the next.
   [[nodiscard]] const PGresult* run(const char* sql, std::initializer_list<const char*> parameters);
 
-  // Without blocking, libpq never gives up on a host that hangs. So the next try starts one later.
-  void rotate_hosts_if_timed_out(HostLists& hosts) const;
+  void reorder_after_failure(HostOrder& order) const;
 
   void close();
 
