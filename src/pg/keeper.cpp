@@ -138,7 +138,14 @@ class Keeper {
     const Request request = with_server_state(
         [&](ServerState& server) { return server.keeper.holder.next_request(random); });
     asked_at_ = monotonic_ms();
-    const Reply reply = client_.send(request, terms);
+    LeaseTerms asked = terms;
+    const bool reclaiming = request.kind == Request::Kind::kClaim && lost_number_ &&
+                            !terms.placement.worker_id &&
+                            terms.placement.allows(terms.layout, *lost_number_);
+    if (reclaiming) {
+      asked.placement.worker_id = lost_number_;
+    }
+    const Reply reply = client_.send(request, asked);
     if (reply.clock_offset_ns) {
       note_registry_offset(*reply.clock_offset_ns);
     }
@@ -147,6 +154,10 @@ class Keeper {
     } else if (reply.problem->refusal == Refusal::kLeaseLost) {
       alert(*reply.problem);
       with_server_state([](ServerState& server) { server.keeper.holder.lose(); });
+      lost_number_ = request.held.worker;
+      due_at_ = 0;
+    } else if (reclaiming && reply.problem->refusal == Refusal::kNoFreeWorker) {
+      lost_number_.reset();
       due_at_ = 0;
     } else if (ShutdownRequestPending == 0) {
       fail(*reply.problem, terms);
@@ -166,6 +177,7 @@ class Keeper {
     const Millis left = std::min(terms.ttl, grant.until - wall_ms());
     due_at_ = monotonic_ms() + std::max(renewal_interval(left), kShortestPause);
     retry_pause_ = kShortestPause;
+    lost_number_.reset();
   }
 
   void fail(const Problem& problem, const LeaseTerms& terms) {
@@ -196,6 +208,9 @@ class Keeper {
   }
 
   RegistryClient client_;
+  // Asked for first. A registry that was replaced by an empty one would otherwise give this server
+  // the lowest number, under which another server is still issuing.
+  std::optional<Worker> lost_number_;
   Millis asked_at_ = 0;  // monotonic, like the next
   Millis due_at_ = 0;
   Millis retry_pause_ = kShortestPause;
