@@ -2,6 +2,7 @@
 
 #include "pg/alerts.h"
 #include "pg/clock.h"
+#include "pg/identity.h"
 #include "pg/keeper.h"
 #include "pg/layout_type.h"
 #include "pg/timestamps.h"
@@ -57,10 +58,10 @@ std::optional<Problem> grant_problem(const KeeperState& keeper, const Terms& ter
                        : pstrdup(cause)};
 }
 
-Permit await_grant(const Terms& terms) {
+std::optional<Problem> await_grant(const Terms& terms, std::optional<Permit>& part) {
   for (Deadline deadline(kGrantWait);;) {
     const UnixMs now = tick_start_at(terms.layout, wall_ms());
-    std::optional<Permit> part;
+    part.reset();
     const KeeperState keeper = with_server_state([&](ServerState& server) {
       KeeperState& shared = server.keeper;
       if (holds_grant_for(shared, terms)) {
@@ -74,7 +75,10 @@ Permit await_grant(const Terms& terms) {
 
     const bool has_keeper = keeper.pid != 0 || launch_keeper();
     if (part) {
-      return *part;
+      return std::nullopt;
+    }
+    if (Identity current; read_server_identity(current) || current != terms.identity) {
+      return Problem{Refusal::kBusy, "The server's configuration is being reloaded."};
     }
     if (!has_keeper) {
       refuse({Refusal::kNoKeeperSlot,
@@ -90,6 +94,14 @@ Permit await_grant(const Terms& terms) {
           problem.value_or(Problem{Refusal::kNoLease, "The registry has not answered in time."}));
     }
   }
+}
+
+Permit await_grant(const Terms& terms) {
+  std::optional<Permit> part;
+  if (const auto busy = await_grant(terms, part)) {
+    refuse(*busy);
+  }
+  return part.value_or(Permit{});
 }
 
 void retire_grant() {

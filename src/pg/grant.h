@@ -8,7 +8,11 @@
 
 namespace idgen::pg {
 
-// A part of the grant that has not run out. Waits a bounded time for one, then refuses.
+// Takes a part of the grant that has not run out. Waits a bounded time for one, then refuses.
+// Returns kBusy if a reload has changed the terms meanwhile.
+[[nodiscard]] std::optional<Problem> await_grant(const Terms& terms, std::optional<Permit>& part);
+
+// The same, refusing after such a reload.
 [[nodiscard]] Permit await_grant(const Terms& terms);
 
 // Why a call would get no grant now. Empty also if none has been asked for.
