@@ -67,6 +67,16 @@ void set_until_commit(const char* name, const char* value) {
   set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
 }
 
+// In a transaction block the caller would see a grant that can still roll back, and would keep
+// every other claim waiting. Several drivers open such a block unasked.
+void require_autocommit(const char* function) {
+  if (IsTransactionBlock()) {
+    ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+            errmsg("%s cannot run inside a transaction block", function),
+            errhint("Send it as a statement of its own, in autocommit mode."));
+  }
+}
+
 // A grant counts once its commit has returned, so the session may neither skip the wait for the
 // disk and the standby, nor hide the warning that it was cut short.
 void require_durable_commit() {
@@ -96,15 +106,22 @@ void require_fleet_layout(const Relations& found, const Layout& layout) {
 // One request's view of the lease table.
 class Registry {
  public:
-  Registry(const char* function, Datum token) : token_hash_(hash_of_token(token)) {
+  Registry(const char* function, Datum token)
+      : function_(function), token_hash_(hash_of_token(token)) {
     PreventCommandIfReadOnly(function);
-    if (const auto problem = override_of("idgen.lease_ttl")) {
-      raise_problem(*problem);
+    for (const char* setting : {"idgen.lease_ttl", "idgen.synchronous_registry"}) {
+      if (const auto problem = override_of(setting)) {
+        raise_problem(*problem);
+      }
     }
     require_durable_commit();
-    const Relations found = relations();
-    table_ = table_open(found.lease, RowExclusiveLock);
-    era_ = current_era(found, table_);
+    table_ = table_open(relations().lease, RowExclusiveLock);
+  }
+
+  // An era may begin here, so the caller's clock must vouch for ours first.
+  void admit(TimestampTz holder_clock) {
+    check_clock(holder_clock);
+    era_ = current_era(relations(), table_);
   }
 
   // Each number's latest grant, as committed by now, whatever the transaction's isolation level.
@@ -148,6 +165,7 @@ class Registry {
   // Writes even when it repeats an answer, so that this commit too waits for the standby.
   void store(LeaseRow* old, const Permit& grant, const char* holder, std::optional<Nonce> attempt,
              bool released = false) {
+    require_autocommit(function_);
     HeapTuple tuple =
         lease_tuple(table_, {.worker = grant.worker,
                              .source = LeaseSource::kRegistry,
@@ -157,7 +175,7 @@ class Registry {
                              .renewed_at = wall_ms(),
                              .token_hash = released ? std::nullopt : std::optional{token_hash_},
                              .attempt = attempt,
-                             .era = era_.began});
+                             .era = released ? old->era : era_.began});
     if (old != nullptr) {
       update_row(table_, &old->location, tuple);
     } else {
@@ -171,6 +189,7 @@ class Registry {
   [[nodiscard]] const Era& era() const { return era_; }
 
  private:
+  const char* function_;
   Nonce token_hash_;
   Relation table_;
   Era era_;
@@ -218,9 +237,9 @@ IDGEN_SQL_FUNCTION(idgen_claim) {
   if (!range) {
     raise_bad_argument("layout has no such datacenter, or no such worker_id in it");
   }
-  check_clock(PG_GETARG_TIMESTAMPTZ(2));
 
   Registry registry("idgen.claim()", PG_GETARG_DATUM(0));
+  registry.admit(PG_GETARG_TIMESTAMPTZ(2));
   require_fleet_layout(relations(), layout);
   AdvisoryLock::of_claims().take_or_raise(kRegistryLockWait);
   // A late renewal can revive the chosen number until it is locked, so plan again after that.
@@ -246,9 +265,9 @@ IDGEN_SQL_FUNCTION(idgen_renew) {
   const UnixMs replaces = to_unix_ms(PG_GETARG_TIMESTAMPTZ(2));
   const Nonce attempt = nonce_from_datum(PG_GETARG_DATUM(3));
   const Millis ttl = granted_ttl(PG_GETARG_INTERVAL_P(5));
-  check_clock(PG_GETARG_TIMESTAMPTZ(4));
 
   Registry registry("idgen.renew()", PG_GETARG_DATUM(0));
+  registry.admit(PG_GETARG_TIMESTAMPTZ(4));
   LeaseRow* row = registry.lock(worker);
   const auto grant = row == nullptr ? std::nullopt
                                     : plan_renewal(registry.view_of(*row, attempt), replaces,

@@ -52,24 +52,26 @@ UnixMs promoted_at(TimeLineID timeline, UnixMs now) {
 }
 
 Era begin_era(const History& history, Relation leases) {
-  bool has_granted = false;
+  std::optional<UnixMs> last_grant;
   Millis longest_ttl = settings.lease_ttl;
   for (const LeaseRow& row : read_lease_rows(leases, SnapshotSelf)) {
     if (row.source == LeaseSource::kRegistry && row.valid_until && row.renewed_at) {
-      has_granted = true;
+      last_grant = std::max(last_grant, row.renewed_at);
       longest_ttl = std::max(longest_ttl, *row.valid_until - *row.renewed_at);
     }
   }
   const UnixMs now = wall_ms();
-  if (has_granted && !history.same_database) {
+  if (last_grant && !history.same_database) {
     return next_era(history.latest, now, false, longest_ttl);  // restored, upgraded or copied
   }
   const TimeLineID timeline = GetWALInsertionTimeLine();
   if (timeline == 1) {
     return next_era(history.latest, 0, true, longest_ttl);
   }
-  return next_era(history.latest, promoted_at(timeline, now), settings.synchronous_registry,
-                  longest_ttl);
+  // A promotion that seems older than a grant was timed by a wrong clock.
+  const UnixMs promoted = promoted_at(timeline, now);
+  return next_era(history.latest, promoted < last_grant ? now : promoted,
+                  settings.synchronous_registry, longest_ttl);
 }
 
 }  // namespace
