@@ -12,7 +12,7 @@ namespace idgen::pg {
 namespace {
 
 constexpr std::array kServerOnly{"idgen.registry", "idgen.datacenter", "idgen.worker_id",
-                                 "idgen.lease_ttl"};
+                                 "idgen.lease_ttl", "idgen.synchronous_registry"};
 
 std::array<bool, kServerOnly.size()> overridden{};
 
@@ -59,6 +59,18 @@ std::optional<Problem> read_number(const char* name, const char* text,
   return std::nullopt;
 }
 
+// With a wrong separator, or a slash in a URI's password, libpq takes the password for a part of
+// some other value, which its errors would quote.
+bool holds_secret(const PQconninfoOption& option, bool is_uri) {
+  if (option.val == nullptr) {
+    return false;
+  }
+  return *option.dispchar == '*' || strcasestr(option.val, "password=") != nullptr ||
+         strcasestr(option.val, "pwd=") != nullptr ||
+         (is_uri && std::strcmp(option.keyword, "dbname") == 0 &&
+          std::strchr(option.val, '@') != nullptr);
+}
+
 std::optional<Problem> connection_string_problem(const char* text) {
   char* error = nullptr;
   PQconninfoOption* options = PQconninfoParse(text, &error);
@@ -74,7 +86,7 @@ std::optional<Problem> connection_string_problem(const char* text) {
   }
   bool has_secret = false;
   for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
-    has_secret |= option->val != nullptr && *option->dispchar == '*';
+    has_secret |= holds_secret(*option, std::strstr(text, "://") != nullptr);
   }
   PQconninfoFree(options);
   if (has_secret) {
