@@ -5,11 +5,16 @@ use strict;
 use warnings;
 use parent 'Exporter';
 
+use FakedKeeperNode;
+use File::Basename qw(dirname);
+use GeneratorTest qw(status_of);
 use IdgenTest;
+use Test::More ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_registry new_generator registry_string reconfigure
-  issuing_worker await_worker await_sqlstate status_of);
+our @EXPORT = qw(new_registry new_generator registry_string reconfigure copies_of
+  issuing_worker await_worker await_sqlstate status_of
+  claim_sql lease_of await_renewal keeper_of start_keeper is_unique);
 ## use critic
 
 my $NEXT_WORKER = 'SELECT (snowflake_decode(next_snowflake())).worker';
@@ -39,10 +44,28 @@ sub new_generator {
     my ($name, $registry, %options) = @_;
     my $string = ref $registry ? registry_string($registry) : $registry;
     my $ttl    = $options{ttl} // '5s';
-    my $node   = new_node($name, %options,
+    my $node   = new_node($name, %options, start => 0,
         conf => "idgen.registry = '$string'\nidgen.lease_ttl = '$ttl'\n" . ($options{conf} // q{}));
+    FakedKeeperNode->adopt($node) if $options{faketime};
+    return $node if !($options{start} // 1);
+    $node->start;
+    $node->sql('CREATE EXTENSION idgen') if $options{extension} // 1;
     $node->sql("SELECT idgen.configure('$options{layout}')") if $options{layout};
     return $node;
+}
+
+# Running servers, each on a copy of the disk of $source, which is stopped meanwhile.
+sub copies_of {
+    my ($source, @names) = @_;
+    $source->stop;
+    $source->backup_fs_cold($names[0]);
+    $source->start;
+    my @copies = map { IdgenTest->new($_, install_path => dirname($ENV{IDGEN_BINDIR})) } @names;
+    for my $copy (@copies) {
+        $copy->init_from_backup($source, $names[0]);
+        $copy->start;
+    }
+    return @copies;
 }
 
 # Changes settings in postgresql.conf, and returns once new sessions have them.
@@ -79,10 +102,48 @@ sub await_sqlstate {
     });
 }
 
-# Columns of idgen.status, joined by "|".
-sub status_of {
-    my ($node, $columns) = @_;
-    return $node->sql("SELECT $columns FROM idgen.status");
+# An application's claim, which prints its number. $more holds further named arguments.
+sub claim_sql {
+    my ($more) = @_;
+    return sprintf 'SELECT worker FROM idgen.claim(gen_random_uuid(), idgen.layout(), clock_timestamp()%s)',
+      $more ? ", $more" : q{};
+}
+
+# Columns of the registry's row for a number.
+sub lease_of {
+    my ($registry, $worker, $columns) = @_;
+    return $registry->sql("SELECT $columns FROM idgen.lease WHERE worker = $worker AND source = 'registry'");
+}
+
+sub await_renewal {
+    my ($registry, $worker) = @_;
+    my $end = lease_of($registry, $worker, 'valid_until');
+    return $registry->wait_for("SELECT valid_until > '$end' FROM idgen.lease WHERE worker = $worker");
+}
+
+# The process IDs of the server's keepers, one on a line.
+sub keeper_of {
+    my ($node) = @_;
+    return $node->sql(q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'idgen keeper'});
+}
+
+# Asks for an ID, but does not sit out the wait for a grant.
+sub start_keeper {
+    my ($node) = @_;
+    return wait_until($node->name . ' has a keeper, or cannot have one', sub {
+            my $code = $node->sqlstate(q{SET statement_timeout = '200ms'; SELECT next_snowflake()});
+            return $code ne '57014' || keeper_of($node);
+    });
+}
+
+# Ends a FleetLoad, and asserts that it issued IDs, none of which could be another's.
+sub is_unique {
+    my ($load, $name) = @_;
+    my $result = $load->finish;
+    local $Test::Builder::Level = $Test::Builder::Level + 1;    ## no critic (ProhibitPackageVars)
+    Test::More::is_deeply([ $result->{ids} > 0, @{$result}{qw(duplicates overlaps)} ], [ 1, 0, 0 ], $name);
+    Test::More::note("$result->{ids} IDs; refused with: $result->{refusals}");
+    return $result;
 }
 
 1;
