@@ -136,11 +136,11 @@ sub repeats_side_by_side {
 
 # Runs one of the node's own client programs against it, and dies if that fails.
 sub run_tool {
-    my ($node, @command) = @_;
+    my ($node, $program, @arguments) = @_;
     local @ENV{qw(PGHOST PGPORT)} = ($node->host, $node->port);
     my $errors;
-    run_log([ $node->installed_command(shift @command), @command ], '2>', \$errors)
-      or croak "failed with @command: $errors";
+    run_log([ $node->installed_command($program), @arguments ], '2>', \$errors)
+      or croak "$program @arguments: $errors";
     return $errors;
 }
 
