@@ -142,8 +142,23 @@ class Renewal {
   bool standby_ = RecoveryInProgress();
 };
 
-// On a disk that is slower than the window, a permit has run out by the time it is durable. The
-// margin, which widens the window, is then raised for the next try.
+// A renewal can take longer than its offer lasts, as on a disk that is slower than the window. The
+// caller gets a moment to use what is left. If nothing is, `margin` widens its next try's window.
+MaybeBusy allow_for_delay(const Layout& layout, Millis took, Offer& offer, Millis& margin) {
+  const UnixMs now = tick_start_at(layout, wall_ms());
+  const Permit permit = offer.permit;
+  if (permit.until <= permit.from || now < permit.until) {
+    offer.refresh_at = std::max(offer.refresh_at, std::min(permit.until, now + kLookAgainAfter));
+    return std::nullopt;
+  }
+  margin = std::min(2 * took, kLongestMargin);
+  offer = {};
+  return Problem{Refusal::kBusy,
+                 psprintf("Moving the checkpoint took %lld ms, and it had run out by then.",
+                          static_cast<long long>(took)),
+                 "Retry. Check the disk that holds the WAL, or raise idgen.checkpoint_window."};
+}
+
 MaybeBusy try_renewal(const Relations& found, const Terms& terms, Offer& offer, Millis& margin) {
   watch_clock();
   if (ends_within_a_year(terms.layout, wall_ms())) {
@@ -152,7 +167,9 @@ MaybeBusy try_renewal(const Relations& found, const Terms& terms, Offer& offer, 
   }
   std::optional<Permit> grant;
   if (terms.identity.uses_registry) {
-    grant = await_grant(terms);
+    if (const auto busy = await_grant(terms, grant)) {
+      return busy;
+    }
   }
   const auto lock = AdvisoryLock::of_database();
   if (!lock.try_take()) {
@@ -161,19 +178,7 @@ MaybeBusy try_renewal(const Relations& found, const Terms& terms, Offer& offer, 
   const Millis began = monotonic_ms();
   const MaybeBusy busy = Renewal(found, terms, grant, margin).run(offer);
   lock.release();
-
-  const Permit& permit = offer.permit;
-  if (busy || permit.until <= permit.from ||
-      tick_start_at(terms.layout, wall_ms()) < permit.until) {
-    return busy;
-  }
-  const Millis took = monotonic_ms() - began;
-  margin = std::min(2 * took, kLongestMargin);
-  offer = {};
-  return Problem{Refusal::kBusy,
-                 psprintf("Moving the checkpoint took %lld ms, and it had run out by then.",
-                          static_cast<long long>(took)),
-                 "Retry. Check the disk that holds the WAL, or raise idgen.checkpoint_window."};
+  return busy ? busy : allow_for_delay(terms.layout, monotonic_ms() - began, offer, margin);
 }
 
 MaybeBusy try_obtain(Terms& terms, Permit& permit, Millis& margin) {

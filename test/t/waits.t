@@ -78,6 +78,15 @@ $node->set_clock($node->clock + 2 - time);
 is($node->sqlstate("$slow_disk SET statement_timeout = '60s'; SELECT next_snowflake()"),
     '00000', 'a disk that is slower than the window still yields an ID');
 
+new_database($node, 'long_history');
+is($node->sqlstate(<<~'SQL', 'long_history'), '00000', 'so does a lease table that takes longer to read');
+    INSERT INTO idgen.lease (worker, source, holder, valid_from)
+    SELECT 0, 'local', 'ancestor', '2026-01-01' FROM generate_series(1, 200000);
+    SET idgen.checkpoint_window = '10ms';
+    SET statement_timeout = '60s';
+    SELECT next_snowflake();
+    SQL
+
 for my $how (sort keys %ending) {
     my $job = start_job($node, $how, $slow_disk . draw(2_000_000_000));
     $node->wait_for("SELECT pg_${how}_backend(pid) FROM pg_locks WHERE locktype = 'advisory'");
