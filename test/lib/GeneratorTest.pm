@@ -7,11 +7,12 @@ use parent qw(Exporter);
 
 use IdgenTest;
 use IPC::Run ();
+use PostgreSQL::Test::Utils qw(slurp_file system_or_bail);
 use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id reconfigure refused
-  start_job status_of);
+  start_job start_with status_of);
 ## use critic
 
 sub next_id {
@@ -38,6 +39,15 @@ sub new_database {
     return $name;
 }
 
+# Starts the server with test/lib/$library.cpp in the place of part of libc.
+sub start_with {
+    my ($node, $library) = @_;
+    my $file = $node->basedir . "/$library.so";
+    system_or_bail(qw(g++ -shared -fPIC), "test/lib/$library.cpp", '-o', $file);
+    local $ENV{LD_PRELOAD} = $file;
+    return $node->start;
+}
+
 # Returns once new sessions have the value.
 sub reconfigure {
     my ($node, $setting, $value) = @_;
@@ -55,7 +65,7 @@ sub refused {
 
 sub alerts_in_log {
     my ($node, $kind) = @_;
-    my @lines = PostgreSQL::Test::Utils::slurp_file($node->logfile) =~ /LOG:\s+idgen\ alert\ \[$kind\]:\ \S/gx;
+    my @lines = slurp_file($node->logfile) =~ /LOG:\s+idgen\ alert\ \[$kind\]:\ \S/gx;
     return scalar @lines;
 }
 

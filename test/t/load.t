@@ -33,10 +33,18 @@ is($node->sql('SET work_mem = 131072; SELECT count(*), count(DISTINCT id) FROM i
 is( $node->sql('SELECT min(id >> 12 & 1023), max(id >> 12 & 1023) FROM ids'),
     status_of($node, 'worker, worker'),
     'one worker number');
-is(status_of($node, 'clock_waits, refusals'), '0|0', 'a backend that is preempted does not see the clock behind');
+is(status_of($node, 'clock_waits, refusals'), '0|0', 'with more busy backends than cores, none sees the clock behind');
 
 is($node->sql(<<~'SQL'), 't', 'batches at full speed borrow nothing from the future');
     SELECT snowflake_timestamp(max(id)) <= clock_timestamp() FROM (SELECT next_snowflakes(1000000) AS id) AS ids
     SQL
+
+$node->stop;
+start_with($node, 'stalling_clock');
+next_id($node);
+@jobs = map { start_job($node, "stalled$_", 'SELECT count(*) FROM (SELECT next_snowflakes(1000000)) AS ids') } 1 .. 3;
+is(join(q{ }, map { finish_job($_) } @jobs), '1000000 1000000 1000000', 'backends stall after reading the clock');
+is($node->sql(q{SELECT count(*) FROM idgen.events WHERE kind IN ('clock_wait', 'clock_moved_back')}),
+    0, 'and do not take that for a step back');
 
 done_testing;

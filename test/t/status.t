@@ -3,18 +3,12 @@ use strict;
 use warnings;
 use GeneratorTest;
 use IdgenTest;
-use PostgreSQL::Test::Utils qw(system_or_bail);
 use Test::More;
 
 my $node  = new_node('main', start => 0);
 my $drift = write_file($node->basedir . '/drift', q{});
-{
-    local $ENV{IDGEN_FAKE_DRIFT} = $drift;
-    my $library = $node->basedir . '/fake_adjtimex.so';
-    system_or_bail(qw(g++ -shared -fPIC test/lib/fake_adjtimex.cpp -o), $library);
-    local $ENV{LD_PRELOAD} = $library;
-    $node->start;
-}
+local $ENV{IDGEN_FAKE_DRIFT} = $drift;
+start_with($node, 'fake_adjtimex');
 $node->sql('CREATE EXTENSION idgen; CREATE ROLE watcher IN ROLE pg_monitor');
 
 is( status_of($node, 'worker, state, healthy, problem, lease_source, lease_time_left, checkpoint_lead, keeper_pid'),
