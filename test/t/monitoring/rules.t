@@ -1,0 +1,20 @@
+# The shipped alert rules do what they say, and speak of things that exist.
+use strict;
+use warnings;
+use PostgreSQL::Test::Utils qw(command_ok slurp_file);
+use Test::More;
+
+my $cases = 'test/t/monitoring/alerts_test.yml';
+command_ok([qw(promtool check config examples/prometheus/prometheus.yml)], 'the configuration is valid');
+command_ok([ qw(promtool test rules), $cases ], 'the rules fire when they should, and only then');
+
+my $rules  = slurp_file('examples/prometheus/idgen-alerts.yml');
+my $source = join q{}, map { slurp_file($_) } glob 'src/pg/*.{h,cpp}';
+for my $alert ($rules =~ /alert:\ (\w+)/gx) {
+    ok(slurp_file($cases) =~ /alertname:\ $alert\n/x, "$alert has a case that fires");
+    ok(slurp_file('docs/runbook.md') =~ /`$alert`/x,  "$alert is in the runbook");
+}
+ok($source =~ /"$_"/x, "$_ is a name that idgen uses")
+  for map { split /[|]/x } $rules =~ /(?:kind|state)[=!]~?"([^"]+)"/gx;
+
+done_testing;
