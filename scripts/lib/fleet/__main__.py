@@ -15,11 +15,12 @@ from .tally import tally
 
 
 def start_generators(options: Options, registry: Registry) -> list[Generator]:
-    """One more than asked for. Every other one is on the leader's side of a partition."""
-    create_template()
+    """Those asked for, and a newcomer. Every other one is on the leader's side of a partition."""
+    last = options.generators + 1
     generators = [
-        Generator(f"generator{number}", registry.connection_string(number % 2 == 0), options.lease)
-        for number in range(1, options.generators + 2)]
+        Generator(f"generator{number}",
+                  registry.connection_string(through_cables=number % 2 == last % 2), options.lease)
+        for number in range(1, last + 1)]
     for generator in generators:
         wait_until(f"{generator.name} is up", generator.is_up)
     return generators
@@ -64,9 +65,9 @@ def main(options: Options) -> bool:
     say("Starting etcd, the registry and the generators")
     registry = Registry(options.lease)
     try:
-        generators = start_generators(options, registry)
+        create_template()
         registry.create_database()
-        result = measure(options, registry, generators)
+        result = measure(options, registry, start_generators(options, registry))
     finally:
         registry.stop()
     print(json.dumps(result) if options.json else as_text(result))

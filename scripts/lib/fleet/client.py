@@ -63,6 +63,7 @@ def main(server: str, batch: str, interval: str, path: str) -> None:
     with open(path, "w") as ids:
         client = Client(server, int(batch), ids)
         signal.signal(signal.SIGTERM, client.stop)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # after Ctrl-C nobody reads the counts
         client.request()
         print("ready", flush=True)
         if sys.stdin.readline():

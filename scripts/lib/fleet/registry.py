@@ -14,6 +14,8 @@ from .network import Cable
 
 EXAMPLES = Path("patroni")
 MEMBERS = (1, 2, 3)
+# The hardest order for a keeper: the next leader comes last, behind the one that will be lost.
+ROLES = ["replica", "leader", "sync_standby"]
 
 
 def get_json(port: int, path: str) -> Any:
@@ -119,12 +121,15 @@ class Registry:
 
     def await_redundancy(self) -> Node:
         """Returns the leader, once it could be lost."""
-        return wait_until("the registry has a leader and two standbys", self._redundant_leader)
+        return wait_until("the registry has a leader and two standbys", self._sort_by_role)
 
-    def _redundant_leader(self) -> Optional[Node]:
+    def _sort_by_role(self) -> Optional[Node]:
         members = get_json(self.nodes[0].api_port, "/cluster").get("members", [])
-        roles = sorted(member["role"] for member in members if member["state"] == "running")
-        return self.primary() if roles == ["leader", "replica", "sync_standby"] else None
+        roles = {m["name"]: m["role"] for m in members if m["state"] in ("running", "streaming")}
+        if sorted(roles.values()) != sorted(ROLES):
+            return None
+        self.nodes.sort(key=lambda node: ROLES.index(roles[node.name]))
+        return self.primary()
 
     def primary(self, other_than: Optional[Node] = None) -> Optional[Node]:
         return next((n for n in self.nodes if n is not other_than and n.is_primary()), None)
