@@ -26,7 +26,8 @@ void Keeper::run(WorkerRange range, UnixMs clock) {
       std::bit_cast<Nonce>(std::array{scene_->dice.bits(), scene_->dice.bits()}));
   token_ = request.token;
   unanswered_ = true;
-  scene_->outbox.push_back({connection_, scene_->time, request, range, clock});
+  scene_->outbox.push_back({connection_, scene_->time, request,
+                            range.contains(lost_) ? WorkerRange{lost_, 1} : range, clock});
 }
 
 void Keeper::receive(const Message& reply) {
@@ -34,6 +35,7 @@ void Keeper::receive(const Message& reply) {
     return;
   }
   disconnect();
+  lost_ = reply.answer == Answer::kLeaseLost ? worker() : kNoWorker;
   if (reply.answer == Answer::kRefused) {
     next_request_at_ = scene_->time + kRetryPause;
     return;

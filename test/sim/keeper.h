@@ -31,7 +31,8 @@ class Keeper {
   Scene* scene_;
   Holder holder_;
   bool retiring_ = false;
-  Serial connection_ = 0;  // on which a reply is awaited
+  Worker lost_ = kNoWorker;  // asked for by name before any other
+  Serial connection_ = 0;    // on which a reply is awaited
   UnixMs next_request_at_ = 0;
 
   // For the judge.

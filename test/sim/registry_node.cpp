@@ -81,19 +81,32 @@ void RegistryNode::enter_era() {
     return;
   }
   const Settings& settings = scene_->settings;
-  const UnixMs began = std::min(promoted_at_, now());
+  const bool misdated =
+      std::any_of(tables().leases.begin(), tables().leases.end(),
+                  [&](const Lease& each) { return promoted_at_ < each.written_at; });
+  const UnixMs began = misdated ? now() : std::min(promoted_at_, now());
   const bool lossless = timeline_ == 1 || settings.synchronous_registry;
   const Era era = next_era(tables().era, began, lossless, settings.ttl);
   history_.push_back({tables().leases, era, timeline_, std::nullopt});
   // Limit: a lost grant is not waited out if the new leader's clock is over a margin before it.
   for (const Write& write : lost_) {
     if (write.clock > began + kSafetyMargin) {
+      excuse_with_lost_renewals(write.grant);
+    }
+  }
+}
+
+// Each renewal adds a millisecond even while the clock is behind.
+void RegistryNode::excuse_with_lost_renewals(const Permit& grant) {
+  for (const Write& write : lost_) {
+    if (write.grant.worker == grant.worker && write.grant.from == grant.from) {
       scene_->judge.excuse(write.grant);
     }
   }
 }
 
-void RegistryNode::store(const Lease& lease) {
+void RegistryNode::store(Lease lease) {
+  lease.written_at = now();
   Tables& next = history_.emplace_back(Tables{tables()});
   next.last_write = Write{lease.grant, now()};
   const auto place = std::find_if(next.leases.begin(), next.leases.end(), [&](const Lease& each) {

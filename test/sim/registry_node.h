@@ -31,6 +31,7 @@ class RegistryNode {
     Nonce token;
     std::optional<Nonce> attempt{};
     bool released = false;
+    UnixMs written_at = 0;
   };
 
   struct Write {
@@ -49,7 +50,8 @@ class RegistryNode {
   Answer renew(Message& message);
   void release(const Request& request);
   void enter_era();
-  void store(const Lease& lease);
+  void excuse_with_lost_renewals(const Permit& grant);
+  void store(Lease lease);
   [[nodiscard]] const Lease* find(Worker worker) const;
   [[nodiscard]] static RegistryRow seen_by(const Request& request, const Lease& lease);
   [[nodiscard]] const Tables& tables() const { return history_.back(); }
