@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <csignal>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "pg/alerts.h"
@@ -42,6 +44,10 @@ Nonce random_nonce() {
   if (!pg_strong_random(nonce.data(), nonce.size())) {
     elog(ERROR, "could not generate a random token");
   }
+  // Two resumed copies of a virtual machine draw the same random bytes, but not at the same
+  // instant.
+  const auto instant = std::bit_cast<std::array<std::uint8_t, 8>>(monotonic_ns());
+  std::transform(instant.begin(), instant.end(), nonce.begin(), nonce.begin(), std::bit_xor{});
   return nonce;
 }
 
