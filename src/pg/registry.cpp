@@ -103,6 +103,18 @@ void require_fleet_layout(const Relations& found, const Layout& layout) {
   }
 }
 
+// Keepers that have given up would otherwise pile up behind a lock, and use up the connections.
+Relation open_or_raise(Oid relation) {
+  for (Deadline deadline(kRegistryLockWait);;) {
+    if (Relation table = try_open(relation, RowExclusiveLock)) {
+      return table;
+    }
+    if (!deadline.nap()) {
+      raise_problem({Refusal::kBusy, "A table of the registry is locked."});
+    }
+  }
+}
+
 // One request's view of the lease table.
 class Registry {
  public:
@@ -115,13 +127,15 @@ class Registry {
       }
     }
     require_durable_commit();
-    table_ = table_open(relations().lease, RowExclusiveLock);
+    table_ = open_or_raise(relations().lease);
   }
 
   // An era may begin here, so the caller's clock must vouch for ours first.
   void admit(TimestampTz holder_clock) {
     check_clock(holder_clock);
-    era_ = current_era(relations(), table_);
+    Relation eras = open_or_raise(relations().registry_era);
+    era_ = current_era(eras, table_);
+    table_close(eras, RowExclusiveLock);
   }
 
   // Each number's latest grant, as committed by now, whatever the transaction's isolation level.

@@ -76,8 +76,7 @@ Era begin_era(const History& history, Relation leases) {
 
 }  // namespace
 
-Era current_era(const Relations& relations, Relation leases) {
-  Relation table = table_open(relations.registry_era, RowExclusiveLock);
+Era current_era(Relation table, Relation leases) {
   std::optional<Era> era = read_history(table).current;
   if (!era) {
     const auto lock = AdvisoryLock::of_database();
@@ -95,7 +94,6 @@ Era current_era(const Relations& relations, Relation leases) {
     }
     lock.release();
   }
-  table_close(table, RowExclusiveLock);
   return *era;
 }
 

@@ -6,7 +6,7 @@
 
 namespace idgen::pg {
 
-// Records the era if it is new. `leases` is the open lease table.
-[[nodiscard]] Era current_era(const Relations& relations, Relation leases);
+// Records the era if it is new. The caller has opened idgen.registry_era and idgen.lease.
+[[nodiscard]] Era current_era(Relation table, Relation leases);
 
 }  // namespace idgen::pg
