@@ -96,14 +96,6 @@ std::optional<Problem> await_grant(const Terms& terms, std::optional<Permit>& pa
   }
 }
 
-Permit await_grant(const Terms& terms) {
-  std::optional<Permit> part;
-  if (const auto busy = await_grant(terms, part)) {
-    refuse(*busy);
-  }
-  return part.value_or(Permit{});
-}
-
 void retire_grant() {
   wake(with_server_state([](ServerState& server) {
     server.keeper.retire = server.keeper.holder.grant().has_value();

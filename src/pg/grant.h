@@ -12,9 +12,6 @@ namespace idgen::pg {
 // Returns kBusy if a reload has changed the terms meanwhile.
 [[nodiscard]] std::optional<Problem> await_grant(const Terms& terms, std::optional<Permit>& part);
 
-// The same, refusing after such a reload.
-[[nodiscard]] Permit await_grant(const Terms& terms);
-
 // Why a call would get no grant now. Empty also if none has been asked for.
 [[nodiscard]] std::optional<Problem> grant_problem(const KeeperState& keeper, const Terms& terms,
                                                    UnixMs now);

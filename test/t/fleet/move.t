@@ -2,8 +2,10 @@
 use strict;
 use warnings;
 use FleetTest;
+use GeneratorTest qw(finish_job start_job);
 use IdgenTest;
 use FleetLoad;
+use LoopbackProxy;
 use Test::More;
 
 my $registry = new_registry('registry');
@@ -49,5 +51,14 @@ on_each_server('idgen.registry', sub { q{} });
 numbers_are_kept('configured', 'and off it again');
 
 is(is_unique($load, 'no ID is repeated')->{refusals}, q{}, 'no call failed');
+
+my $proxy = LoopbackProxy->new($registry);
+$proxy->set_mode('hang');
+wait_until('the keeper has ended', sub { !keeper_of($first) });
+reconfigure($first, 'idgen.registry' => registry_string($proxy));
+my $caller = start_job($first, 'caller', 'SELECT (snowflake_decode(next_snowflake())).worker');
+wait_until('the call has started a keeper', sub { keeper_of($first) });
+reconfigure($first, 'idgen.registry' => q{});
+is(finish_job($caller), 2, 'a call that waits for a grant follows a reload');
 
 done_testing;
