@@ -33,13 +33,11 @@ const char* readable(Text& message) {
   return message.data();
 }
 
-}  // namespace
-
-void alert(const char* kind, const char* message, Millis quiet) {
+void alert_for(Oid database, const char* kind, const char* message, Millis quiet) {
   Event event{};
   event.at = wall_ms();
   event.logged_at = monotonic_ms();
-  event.database = MyDatabaseId;
+  event.database = database;
   event.pid = MyProcPid;
   namestrcpy(&event.kind, kind);
   copy_text(event.message, message);
@@ -47,6 +45,16 @@ void alert(const char* kind, const char* message, Millis quiet) {
     ereport(LOG, errmsg("idgen alert [%s]: %s", kind, message), errhidestmt(true),
             errhidecontext(true));
   }
+}
+
+}  // namespace
+
+void alert(const char* kind, const char* message, Millis quiet) {
+  alert_for(MyDatabaseId, kind, message, quiet);
+}
+
+void alert_for_server(const char* kind, const char* message, Millis quiet) {
+  alert_for(InvalidOid, kind, message, quiet);
 }
 
 void alert(const Problem& problem) { alert(kind_of(problem.refusal).name, problem.detail); }

@@ -6,8 +6,13 @@
 
 namespace idgen::pg {
 
+inline constexpr Millis kUsualQuiet = 10'000;
+
 // Within `quiet` of an alert, another of its kind from the same database is only counted.
-void alert(const char* kind, const char* message, Millis quiet = 10'000);
+void alert(const char* kind, const char* message, Millis quiet = kUsualQuiet);
+
+// The same for what concerns every database, whichever of them noticed it.
+void alert_for_server(const char* kind, const char* message, Millis quiet = kUsualQuiet);
 
 void alert(const Problem& problem);
 

@@ -55,8 +55,9 @@ ClockHealth watch_clock() {
     return server.clock;
   });
   if (step != 0) {
-    alert(step > 0 ? "clock_jumped_forward" : "clock_jumped_back",
-          psprintf("The clock was stepped by %+.3f s.", static_cast<double>(step) / 1e9));
+    alert_for_server(
+        step > 0 ? "clock_jumped_forward" : "clock_jumped_back",
+        psprintf("The clock was stepped by %+.3f s.", static_cast<double>(step) / 1e9));
   }
 
   const Millis now = monotonic_ms();
@@ -69,10 +70,10 @@ ClockHealth watch_clock() {
   }
   const bool drifting = drift && *drift > settings.drift_warning * kNsPerMs;
   if (drifting) {
-    alert("clock_drift",
-          psprintf("The clock is off by %.1f ms, going by %s.", static_cast<double>(*drift) / 1e6,
-                   source),
-          kQuietAfterDriftAlert);
+    alert_for_server("clock_drift",
+                     psprintf("The clock is off by %.1f ms, going by %s.",
+                              static_cast<double>(*drift) / 1e6, source),
+                     kQuietAfterDriftAlert);
   }
   return {.drift_ns = drift,
           .jumps = clock.jumps,

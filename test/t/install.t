@@ -44,7 +44,7 @@ for my $schema ('"Odd. name; é"', '"select"', 'idgen', 'pg_catalog') {
         DROP TABLE keyed;
         SQL
     cmp_ok($highest, '>', $id, "$schema: a role with no grant on the extension needs no search_path");
-    is(status_of($node, 'state, (SELECT count(*) FROM idgen.events)'), 'ready|0', "$schema: status, and no alert");
+    is(status_of($node, 'state, (SELECT count(database) FROM idgen.events)'), 'ready|0', "$schema: status, and no alert");
     $node->sql('DROP EXTENSION idgen');
     $node->sql("DROP SCHEMA $schema") if $schema ne 'pg_catalog';
 }

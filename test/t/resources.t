@@ -11,6 +11,7 @@ my $node = new_node('main', conf => <<~'CONF');
     dynamic_shared_memory_type = mmap
     autovacuum = off
     jit = off
+    idgen.drift_warning = 1h
     wal_keep_size = 1GB
     CONF
 
@@ -56,7 +57,7 @@ for my $form ('next_snowflake() FROM (SELECT generate_series(1, %d)) AS calls', 
     my $shared = shared_bytes();
     my ($name) = $form =~ /\A(\w+)/x;
     cmp_ok(peak_after(sprintf $query, 4_000_000) - $peak, '<', 256, "$name: ten times the IDs, the same backend memory");
-    cmp_ok(shared_bytes() - $shared, '<=', 1024, "$name: and the same shared memory, but for an alert");
+    cmp_ok(shared_bytes() - $shared, '<=', 256, "$name: and the same shared memory");
 }
 $session->quit;
 

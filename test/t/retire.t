@@ -40,8 +40,9 @@ $session->query_safe('SELECT next_snowflake()');
 $node->set_clock($year);
 my $ahead = $session->query_safe('SELECT next_snowflake()');
 is(alerts_in_log($node, 'clock_jumped_forward'), 1, 'the first call after a jump raises an alert');
-is( $node->sql(q{SELECT round(substring(message FROM '[+][0-9.]+')::numeric) FROM idgen.events}),
-    $year, 'with its size');
+is( $node->sql(q{SELECT round(substring(message FROM '[+][0-9.]+')::numeric)
+                 FROM idgen.events WHERE kind = 'clock_jumped_forward' AND database IS NULL}),
+    $year, 'for all databases, with its size');
 is(status_of($node, 'state, healthy, clock_jumps'), 'ready|f|1', 'the health check fails before any call does');
 
 $node->set_clock(0);

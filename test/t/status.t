@@ -39,9 +39,9 @@ write_file($drift, 9000);
 is(status_of($node, 'clock_drift, healthy'), '00:00:00.009|t', q{the kernel's estimate is shown});
 write_file($drift, 11_000);
 is(status_of($node, 'state, healthy, idgen.healthy()'), 'ready|f|f', 'above idgen.drift_warning the health check fails');
-is($node->sqlstate('SELECT next_snowflake()'), '00000', 'while IDs still flow');
+is($node->sqlstate('SELECT next_snowflake()', 'slow'), '00000', 'while IDs still flow');
 is($node->sql(q{SET ROLE watcher; SELECT kind, database, message ~ '11.0 ms', repeats > 0 FROM idgen.events}),
-    'clock_drift|postgres|t|t', 'with one event');
+    'clock_drift||t|t', 'with one event for all databases');
 is(alerts_in_log($node, 'clock_drift'), 1, 'and one line in the log');
 reconfigure($node, 'idgen.drift_warning', '20ms');
 is($node->sql('SELECT idgen.healthy()'), 't', 'the threshold can be raised');
@@ -59,8 +59,8 @@ for my $lock ('ALTER SEQUENCE idgen.checkpoint CACHE 1', 'ALTER SEQUENCE idgen.s
 $holder->quit;
 
 $node->sql('SELECT count(idgen.retire_worker()) FROM generate_series(1, 70)');
-is($node->sql('SELECT count(*), max(number) - min(number), max(number) > 70 FROM idgen.events'),
-    '64|63|t', 'the latest events are kept');
+is($node->sql('SELECT count(*), max(number) - min(number), max(number) > 70, min(database) FROM idgen.events'),
+    '64|63|t|postgres', 'the latest events are kept, with their database');
 
 my $standby = new_standby('standby', $node);
 is($standby->sql('SET ROLE watcher; SELECT worker, state, healthy, layout = idgen.layout() FROM idgen.status'),
