@@ -1,8 +1,5 @@
 -- Who may use what. This file comes last, so that it sees every object.
 
--- Others may be able to create operators and functions in the extension's schema.
-SET LOCAL search_path = pg_catalog, pg_temp;
-
 -- The database's default privileges were meant for other objects, so what they gave or withheld is
 -- undone: every object starts from PostgreSQL's own defaults.
 DO $$

@@ -39,7 +39,6 @@ CREATE TEMP TABLE lease ();
 
 SELECT lives_ok('CREATE EXTENSION idgen SCHEMA shared', 'none runs during the installation');
 
-SELECT FROM todo('idgen.adoptable looks up <> in the extension''s schema', 1);
 SELECT is_empty($$
   SELECT pg_describe_object(d.classid, d.objid, 0), pg_describe_object(refclassid, refobjid, 0)
   FROM pg_depend d JOIN decoys ON (decoys.classid, decoys.objid) = (refclassid, refobjid)
@@ -50,7 +49,7 @@ CREATE FUNCTION use_everything() RETURNS void LANGUAGE plpgsql SET search_path =
 BEGIN
   PERFORM idgen.configure('twitter');
   PERFORM snowflake_decode(next_snowflake()), idgen.retire_worker();
-  PERFORM s::text, e::text FROM idgen.status s, idgen.events e;
+  PERFORM s::text, e::text, a::text FROM idgen.status s, idgen.events e, idgen.adoptable a;
   PERFORM idgen.adopt('public.orders', 'id');
   PERFORM idgen.unadopt('public.orders', 'id');
   DELETE FROM idgen.lease WHERE valid_until IS NULL;
