@@ -4,7 +4,6 @@ import secrets
 import socket
 import subprocess
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import Any, Callable, Optional, TypeVar
 
@@ -17,6 +16,7 @@ PATIENCE = 300  # seconds, for any one thing to happen
 
 Value = TypeVar("Value")
 _reservations: list[socket.socket] = []
+_connections: dict[str, Any] = {}  # kept, lest polling take the processor from the load
 
 
 class Failure(Exception):
@@ -49,11 +49,14 @@ def superuser_at(port: int, database: str = "postgres") -> str:
 def query(server: str, sql: str) -> list[tuple[Any, ...]]:
     """The rows, or none while the server does not take connections."""
     try:
-        with closing(psycopg2.connect(server)) as connection:
-            cursor = connection.cursor()
-            cursor.execute(sql)
-            return list(cursor.fetchall())
+        if server not in _connections:
+            _connections[server] = psycopg2.connect(server)
+            _connections[server].autocommit = True
+        cursor = _connections[server].cursor()
+        cursor.execute(sql)
+        return list(cursor.fetchall())
     except psycopg2.OperationalError:
+        _connections.pop(server, None)
         return []
 
 

@@ -22,7 +22,9 @@ class Load:
             self.id_files.append(Path(f"{generator.name}.ids"))
             self._clients.append(subprocess.Popen(
                 [sys.executable, "-m", "fleet.client", generator.server, *self._arguments,
-                 self.id_files[-1]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+                 self.id_files[-1]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                # Linux shares the processor out by session, and each backend has its own.
+                start_new_session=True))
         for client in self._clients[-len(generators):]:
             if not (client.stdout and client.stdout.readline()):
                 raise Failure("a client did not start")
