@@ -80,6 +80,7 @@ IDGEN_SQL_FUNCTION(idgen_configure) {
   // A migration that is run again takes no lock that it would keep.
   Layout current;
   if (!try_database_layout(current) && current == wanted && read_seal(found) == wanted) {
+    write_layout_note(wanted);
     PG_RETURN_VOID();
   }
 
@@ -90,6 +91,7 @@ IDGEN_SQL_FUNCTION(idgen_configure) {
     raise_frozen(*sealed, wanted);
   }
   if (readable && current == wanted) {
+    write_layout_note(wanted);
     table_close(table, kLayoutChangeLock);
     PG_RETURN_VOID();
   }

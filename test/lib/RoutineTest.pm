@@ -15,7 +15,7 @@ use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(shop_layout shop_schema new_shop new_shop_registry in_both_modes open_shop
-  place_orders has_shop_layout checkpoint_of succeeds_ok guards_checkpoint_ok
+  place_orders has_shop_layout checkpoint_of continues_ok succeeds_ok guards_checkpoint_ok
   repeats_side_by_side run_tool new_replica);
 ## use critic
 
@@ -94,13 +94,19 @@ sub checkpoint_of {
     return $node->sql('SELECT last_value FROM idgen.checkpoint', $database);
 }
 
-# The copy has the layout, and issues above $before under another number. Returns its orders.
-sub succeeds_ok {
+# The database has the layout, and issues above the orders $before. Returns its own.
+sub continues_ok {
     my ($name, $before, $node, $database) = @_;
-    local $Test::Builder::Level = $Test::Builder::Level + 1;    ## no critic (ProhibitPackageVars)
     ok(has_shop_layout($node, $database), "$name: the layout is kept");
     my $after = place_orders($node, $database);
     cmp_ok($after->{low}, '>', $before->{high}, "$name: new IDs lie above the old");
+    return $after;
+}
+
+# The same, under another number. Not for a number that was given back to a registry.
+sub succeeds_ok {
+    my ($name, $before, @place) = @_;
+    my $after = continues_ok($name, $before, @place);
     isnt($after->{worker}, $before->{worker}, "$name: under another number");
     return $after;
 }
@@ -108,7 +114,6 @@ sub succeeds_ok {
 # With a true clock new IDs lie above the old anyway. This shows that the checkpoint sees to it.
 sub guards_checkpoint_ok {
     my ($name, $node, $database) = @_;
-    local $Test::Builder::Level = $Test::Builder::Level + 1;    ## no critic (ProhibitPackageVars)
     $node->set_clock(-3600);
     like($node->sqlstate('SELECT next_snowflake()', $database),
         qr/\ASF00[27]\z/x, "$name: a clock that is behind is refused");

@@ -68,6 +68,7 @@ my @forms = (
     [ '--inserts',       undef, [ dump_shop('--column-inserts', '--on-conflict-do-nothing') ] ],
     [ 'stripped',        undef, [ dump_shop(qw(--no-owner --no-privileges --no-comments)) ] ],
     [ 'by the owner',    undef, [ dump_shop('--username=shopkeeper') ] ],
+    [ 'one schema', 'DROP SCHEMA public', [ dump_shop('--schema=public', '--extension=idgen') ] ],
     [ '--clean, twice',  undef, ([ $custom, '--clean', '--if-exists' ]) x 2 ],
     [ 'by section',      undef, map { [ $custom, "--section=$_" ] } qw(pre-data data post-data) ],
     [ 'schema and data', undef, [$schema], [$data] ],

@@ -39,7 +39,6 @@ sub rewind {
     return $source->wait_for_catchup($node);
 }
 
-# Returns the last node of the chain, and stops the others.
 sub check_chain {
     my ($mode, $oldest) = @_;
     my $standby = new_replica("${mode}_second", $oldest);
@@ -67,7 +66,8 @@ sub check_chain {
     is($standby->sql("SELECT count(*) FROM orders WHERE id = $abandoned->{high}"),
         0, "$mode: pg_rewind takes the diverged rows back");
     $standby->promote;
-    succeeds_ok("$mode, rewound and promoted", $abandoned, $standby);
+    my $check = $mode eq 'registry' ? \&continues_ok : \&succeeds_ok;
+    $check->("$mode, rewound and promoted", $abandoned, $standby);
     is(repeats_side_by_side($oldest, $standby, $third), 0, "$mode: no repeat after pg_rewind");
     $_->stop for $standby, $third;
     return;

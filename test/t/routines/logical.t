@@ -66,6 +66,14 @@ sub check_schema_from_dump {
     subscribe(@pair, 'dumped');
     flows_ok('a subscriber made by a schema-only dump may issue before its first sync', @pair, 'dumped');
     is($subscriber->sql('SELECT count(arrival) FROM orders', 'dumped'), 300, 'its workers fill a column of its own');
+
+    $publisher->set_clock(3600);
+    place_orders($publisher, 'dumped');
+    $subscriber->sql($publisher->sql(<<~'SQL', 'dumped'), 'dumped');
+        SELECT format('SELECT setval(''%I.%I'', %s);', schemaname, sequencename, last_value) FROM pg_sequences
+        SQL
+    like(await_sqlstate($subscriber, 'SF002', 'dumped'), qr/behind\ the\ checkpoint/x,
+        'with copied sequence values it does not issue below a publisher whose clock is ahead');
     return;
 }
 

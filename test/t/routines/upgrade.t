@@ -56,11 +56,8 @@ sub check_upgrade {
     is($new->sql($state), $before, "$name: leases and checkpoint are kept");
     is($new->sqlstate(q{UPDATE idgen.stored_layout SET layout = 'twitter'}), 'SN004', "$name: and the guard");
     guards_checkpoint_ok($name, $new);
-
-    # A registry may grant the number again, since the old cluster gave it back.
-    $registry
-      ? cmp_ok(place_orders($new)->{low}, '>', $orders->{high}, "$name: new IDs lie above the old")
-      : succeeds_ok($name, $orders, $new);
+    my $check = $registry ? \&continues_ok : \&succeeds_ok;
+    $check->($name, $orders, $new);
     $new->sql('TRUNCATE idgen.stored_layout');
     ok(has_shop_layout($new), "$name: the comment still holds the layout");
     if ($method eq 'copy') {
