@@ -3,15 +3,14 @@ use strict;
 use warnings;
 use IdgenTest;
 use IPC::Run ();
-use List::Util qw(all max min uniq);
+use List::Util qw(all max min shuffle uniq);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use RoutineTest;
 use Test::More;
 use Time::HiRes ();
 
-my $ROUNDS = 8;
 my $ADMITTED_OFFSET = 1.5;    # by a registry, in seconds
-my $seed   = $ENV{IDGEN_SEED} // 1;
+my $seed            = $ENV{IDGEN_SEED} // 1;
 srand $seed;
 note("seed $seed");
 
@@ -38,7 +37,16 @@ sub ids_in {
     return slurp_file($output) =~ /^(\d+)\n/gmx;
 }
 
-my %kill = (
+# Otherwise it flushes most checkpoints in time by itself.
+sub stall_wal_writer {
+    my ($node) = @_;
+    my $idle = q{SELECT pid FROM pg_stat_activity WHERE wait_event = 'WalWriterMain'};
+    return kill 'STOP', wait_until('the WAL writer is idle', sub { $node->sql($idle) });
+}
+
+my $STALLED = 'SIGKILL with the WAL writer stalled';
+my %kill    = (
+    $STALLED                => sub { $_[0]->crash },
     'SIGKILL of the server' => sub { $_[0]->crash },
     'immediate shutdown'    => sub { $_[0]->stop('immediate') },
     'SIGKILL of a backend'  => sub {
@@ -54,6 +62,7 @@ my %kill = (
 # Returns the IDs that reached a client.
 sub run_until_killed {
     my ($node, $how) = @_;
+    stall_wal_writer($node) if $how eq $STALLED;
     my @outputs = map { "$files/$_" } keys @loads;
     my @clients = map { start_client($node, $loads[$_], $outputs[$_]) } keys @loads;
     wait_until('every client has IDs', sub { all { -s } @outputs });
@@ -71,9 +80,9 @@ sub unix_time_of {
 in_both_modes(sub {
         my ($mode, $registry) = @_;
         my $node = new_shop($mode, registry => $registry, conf => "wal_writer_delay = 10s\nautovacuum = off");
-        my $highest = 0;
-        for my $round (1 .. $ROUNDS) {
-            my $how = (sort keys %kill)[ rand keys %kill ];
+        my ($highest, $round) = (0, 0);
+        for my $how (shuffle((sort keys %kill) x 2)) {
+            $round++;
             my @ids = run_until_killed($node, $how);
             is(scalar uniq(@ids), scalar @ids, "$mode, round $round: no repeat among the clients");
             cmp_ok(min(@ids), '>', $highest, "$mode, round $round: all lie above those before the kill");
