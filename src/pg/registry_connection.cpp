@@ -62,9 +62,9 @@ const PGresult* RegistryConnection::run(const char* sql,
 }
 
 void RegistryConnection::reorder_after_failure(HostOrder& order) const {
-  if (timed_out_ || PQstatus(connection_) == CONNECTION_OK) {
-    order.put_last(connection_);
-  } else {
+  // libpq also stops short of later hosts when one hangs up, or turns the login down.
+  const bool left_hosts_untried = order.put_last(connection_);
+  if (!left_hosts_untried && !timed_out_ && PQstatus(connection_) != CONNECTION_OK) {
     order.reset();  // a service file may name other hosts by now
   }
 }

@@ -31,14 +31,15 @@ char* rotated(char* list) {
 
 }  // namespace
 
-void HostOrder::put_last(PGconn* connection) {
+bool HostOrder::put_last(PGconn* connection) {
   PQconninfoOption* options = PQconninfo(connection);
   std::array lists{option_value(options, "host"), option_value(options, "hostaddr"),
                    option_value(options, "port")};
   PQconninfoFree(options);
 
   const char* names = *lists[0] != '\0' ? lists[0] : lists[1];
-  for (auto left = std::count(names, names + std::strlen(names), ','); left >= 0; --left) {
+  auto left = std::count(names, names + std::strlen(names), ',');
+  for (; left >= 0; --left) {
     const bool found =
         begins_with_item(*lists[0] != '\0' ? lists[0] : lists[1], PQhost(connection)) &&
         begins_with_item(lists[2], PQport(connection));
@@ -52,6 +53,7 @@ void HostOrder::put_last(PGconn* connection) {
     return std::strchr(list, ',') != nullptr ? MemoryContextStrdup(TopMemoryContext, list)
                                              : nullptr;
   });
+  return left > 0;
 }
 
 void HostOrder::reset() {

@@ -10,8 +10,9 @@ namespace idgen::pg {
 
 class HostOrder {
  public:
-  // Rotates the lists so that the host which this connection got to comes last.
-  void put_last(PGconn* connection);
+  // Rotates the lists so that the host which this connection got to comes last. True if
+  // there were hosts after it.
+  bool put_last(PGconn* connection);
 
   // Back to the connection string's own order.
   void reset();

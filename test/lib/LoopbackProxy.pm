@@ -4,6 +4,7 @@ package LoopbackProxy;
 #
 #   pass          forwards everything
 #   hang          accepts connections and forwards nothing
+#   hang_up       accepts connections and closes them, as a load balancer before a dead node does
 #   vanish        drops connection attempts, as a dead route does
 #   lose_replies  forwards a claim or renewal, and closes the connection instead of answering
 use strict;
@@ -83,6 +84,7 @@ sub _serve {
         for my $socket ($sockets->can_read(1)) {
             if ($socket == $listener) {
                 my $client = $listener->accept or next;
+                next if $self->_mode eq 'hang_up';
                 if ($self->_mode eq 'hang') {
                     push @{ $self->{held} }, $client;
                     next;

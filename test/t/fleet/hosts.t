@@ -8,7 +8,8 @@ use Test::More;
 
 my $registry = new_registry('registry');
 my $standby  = new_standby('standby', $registry);
-my ($hanging, $vanished) = map { LoopbackProxy->new($registry) } 1 .. 2;
+my ($hanging, $vanished, $closing) = map { LoopbackProxy->new($registry) } 1 .. 3;
+$closing->set_mode('hang_up');
 $hanging->set_mode('hang');
 $vanished->set_mode('vanish');
 my $server = new_generator('server', registry_string($standby, $registry), ttl => '60s');
@@ -35,6 +36,10 @@ is(failures(), 1, 'and is not tried first again');
 start_with($standby, $standby, $vanished, $registry);
 await_worker($server);
 is(failures(), 1, 'so does a host further down whose packets vanish');
+
+start_with($standby, $closing, $registry);
+await_worker($server);
+is(failures(), 1, 'and one that hangs up, at which libpq gives up the whole list');
 
 # A leader that has been cut off from its synchronous standby still lets clients in.
 my $deposed = new_registry('deposed');
