@@ -35,7 +35,8 @@ sub new {
 
     # The child must not run the test's END blocks, which stop its servers.
     local @SIG{qw(INT TERM PIPE)} = qw(DEFAULT DEFAULT IGNORE);
-    POSIX::close($_) for grep { $_ != fileno $listener } 3 .. 255;
+    # Nor hold its pipes open. Perl would never really close a descriptor that it thought in use.
+    POSIX::dup2(0, $_) for grep { $_ != fileno $listener } 3 .. 255;
     POSIX::_exit(eval { $self->_serve($listener); 1 } ? 0 : 1);
     return;
 }
