@@ -48,8 +48,9 @@ std::optional<Problem> grant_problem(const KeeperState& keeper, const Terms& ter
                    psprintf("The registry has the layout \"%s\", and this database \"%s\".",
                             layout_text(keeper.granted_layout), layout_text(terms.layout))};
   }
-  if ((grant && now < grant->until && holds_grant_for(keeper, terms)) || !keeper.failure ||
-      !failed_for(keeper, terms)) {
+  // A failure under a number that is being retired says nothing about the next.
+  if ((grant && now < grant->until && holds_grant_for(keeper, terms)) || keeper.retire ||
+      !keeper.failure || !failed_for(keeper, terms)) {
     return std::nullopt;
   }
   const char* cause = keeper.failure->detail.data();

@@ -64,6 +64,7 @@ is(await_worker($server), $worker, 'so service returns with the true time');
 
 $server->set_clock(40);
 is(issuing_worker($server), $worker, 'a jump within the lease issues IDs');
+$registry->wait_for_log(qr/clock\ is\ too\ far/x, -s $registry->logfile);
 $server->set_clock(0);
 is($server->sqlstate('SELECT next_snowflake()'), 'SF001', 'and the true time is then behind them');
 my $fresh = $server->sql('SELECT idgen.retire_worker()');
