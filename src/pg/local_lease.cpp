@@ -54,6 +54,20 @@ void bar(Relation table, Worker worker, UnixMs claimed_at, UnixMs until) {
                                             .valid_until = std::max(until, claimed_at + 1)}));
 }
 
+// A registry's number has no claim here, and the registry's own bar ends when the server leaves it.
+// It is barred only as far as its IDs reach, since the registry may grant it again.
+void bar_granted_number(Relation table, UnixMs until, UnixMs now) {
+  const DatabaseState& database = database_state();
+  const Worker worker = database.lease.worker;
+  if (!database.terms.identity.uses_registry || worker == kNoWorker) {
+    return;
+  }
+  const Layout& layout = database.terms.layout;
+  const Word word = word_of(layout, worker);
+  const UnixMs reach = std::max(now, word != 0 ? last_used(layout, word) : 0);
+  bar(table, worker, now, std::min(until, reach + layout.tick_ms + settings.checkpoint_window));
+}
+
 bool is_open_claim(std::span<const LocalRow> rows, const LocalRow& row) {
   return row.valid_until == 0 && row.valid_from >= barred_until(rows, row.worker);
 }
@@ -131,6 +145,7 @@ void bar_used_numbers(Relation table, const Terms& terms, UnixMs until, UnixMs n
       bar(table, row.worker, row.valid_from, until);
     }
   }
+  bar_granted_number(table, until, now);
 }
 
 UnixMs retired_until(Relation table, Worker worker) {

@@ -64,7 +64,8 @@ bool Judge::within_limits(const Origin& first, const Issue& again, const Lineage
            !certain_to_differ(first.tenure, again.tenure);
   }
   // Limit: only the checkpoint links the time with a registry to the time without. A standby has
-  // none, and a retirement lowers it without barring the registry's numbers.
+  // none, and a retirement lowers it, having forgotten the numbers granted before a restart. No
+  // retirement here bars a granted number.
   return !first.tenure.logged || !again.tenure.logged ||
          (!first.tenure.local && first.serial < lineage.retired_at);
 }

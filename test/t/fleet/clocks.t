@@ -73,4 +73,8 @@ is(issuing_worker($server), $fresh, 'under which IDs flow at once');
 is(lease_of($registry, $worker, q{token_hash IS NULL AND valid_until > now() + '10 s'}), 't',
     'the registry keeps the old number until its IDs are in the past');
 
+reconfigure($server, 'idgen.registry' => q{}, 'idgen.worker_id' => $worker);
+$server->restart;
+is($server->sqlstate('SELECT next_snowflake()'), 'SF002', 'and so does the database, once it has left the registry');
+
 done_testing;
