@@ -34,6 +34,6 @@ my @refusals = slurp_file('src/pg/problem.h') =~ /"(S[FN]\d{3})",\s*"(\w+)"/gx;
 names_all($_, 'SQLSTATE', @refusals) for 'docs/reference.md', 'docs/runbook.md';
 
 my $source = join q{}, map { slurp_file($_) } glob 'src/pg/*.cpp';
-names_all('docs/runbook.md', 'alert', map { /"(\w+)"/gx } $source =~ /\balert[(]([^,;]*),/gx);
+names_all('docs/runbook.md', 'alert', map { /"(\w+)"/gx } $source =~ /\balert(?:_for_server)?[(]([^,;]*),/gx);
 
 done_testing();
