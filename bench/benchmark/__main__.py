@@ -12,6 +12,7 @@ MEASURES: dict[str, Callable[[Setting, Results], None]] = {
     "ceiling": loops.ceiling,
     "pgbench": transactions.throughput,
     "latency": transactions.latency,
+    "quiet": transactions.quiet,
     "first_call": transactions.first_call,
     "insert": tables.insert,
     "read": tables.read,

@@ -22,7 +22,7 @@ class Sizes:
 
 
 FULL = Sizes(rounds=5, calls=4_000_000, rows=10_000_000, seconds=2, slow_seconds=200)
-QUICK = Sizes(rounds=1, calls=100_000, rows=20_000, seconds=1, slow_seconds=3)
+QUICK = Sizes(rounds=1, calls=100_000, rows=20_000, seconds=1, slow_seconds=6)
 
 
 @dataclass(frozen=True)

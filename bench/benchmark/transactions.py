@@ -2,6 +2,7 @@
 import re
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -35,13 +36,16 @@ def throughput(setting: Setting, results: Results) -> None:
                         interleave(setting.sizes.rounds, trials), "nextval")
 
 
-def p99_milliseconds(contender: Contender, clients: int, seconds: int, rate: int | None) -> float:
+def p99_milliseconds(contender: Contender, clients: int, seconds: int, rate: int | None,
+                     seed: int = 3) -> float:
     with tempfile.TemporaryDirectory() as directory:
-        pacing = [f"--rate={rate}", "--random-seed=3"] if rate else []
+        pacing = [f"--rate={rate}", f"--random-seed={seed}"] if rate else []
         pgbench(f"SELECT {contender.call}", clients, seconds, "--log",
                 f"--log-prefix={directory}/log", *pacing)
         lines = [line.split() for log in Path(directory).iterdir()
                  for line in log.read_text().splitlines()]
+    # A connection's first call is a measure of its own.
+    lines = [line for line in lines if int(line[1]) > 1] or lines
     # With a rate, the last field is how late pgbench itself began the transaction.
     times = sorted(int(line[2]) - (int(line[-1]) if rate else 0) for line in lines)
     return times[(len(times) * 99 - 1) // 100] / 1000
@@ -58,8 +62,17 @@ def latency(setting: Setting, results: Results) -> None:
             for name, samples in interleave(min(sizes.rounds, 3), trials).items():
                 pace = f"{rate} a second" if rate else "saturated"
                 results.add(f"p99, {clients} clients, {pace}", name, "ms", samples)
-    results.add("p99, 1 clients, 1 a second", "idgen", "ms",
-                [p99_milliseconds(IDGEN, 1, sizes.slow_seconds, 1)])
+
+
+def quiet(setting: Setting, results: Results) -> None:
+    """One transaction a second. The contenders run side by side, on schedules of their own."""
+    Session("postgres").run(f"SELECT {IDGEN.call}")
+    seconds = setting.sizes.slow_seconds
+    with ThreadPoolExecutor() as pool:
+        runs = {each.name: pool.submit(p99_milliseconds, each, 1, seconds, 1, seed)
+                for seed, each in enumerate(PAIR, start=3)}
+    for name, run in runs.items():
+        results.add("p99, 1 clients, 1 a second", name, "ms", [run.result()])
 
 
 def first_call_milliseconds(contender: Contender, restart: bool) -> float:
