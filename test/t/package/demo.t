@@ -27,7 +27,13 @@ my $demo = IPC::Run::start([ qw(setsid bash -c), 'echo $$; exec scripts/demo --s
     '<', \undef, '>&', \$shown, IPC::Run::timeout(600));
 $demo->pump until $shown =~ /built-in\ workload/x;
 my ($leader) = $shown =~ /\A(\d+)/x;
-my ($postmaster) = slurp_file(glob "$ENV{TMPDIR}/*/demo/data/postmaster.pid") =~ /\A(\d+)/x;
+my ($home) = glob "$ENV{TMPDIR}/*/demo";
+my ($postmaster) = slurp_file("$home/data/postmaster.pid") =~ /\A(\d+)/x;
+# A signal that comes while the shell is starting pgbench would not reach it.
+wait_until('pgbench runs', sub {
+        shell('psql -XAt -h "$1" -p 5432 -U postgres -d postgres -c "$2"', $home,
+            q{SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'}) > 0;
+});
 kill 'INT', -$leader;
 $demo->finish;
 is($demo->result, 130, 'Ctrl-C ends it');
