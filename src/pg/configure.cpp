@@ -6,6 +6,7 @@
 #include "pg/layout_seal.h"
 #include "pg/layout_type.h"
 #include "pg/result_row.h"
+#include "pg/shared_state.h"
 #include "pg/stored_layout.h"
 #include "pg/stored_value.h"
 
@@ -21,6 +22,15 @@ bool has_rows(Relation table) {
   bool found = false;
   for_each_row(table, [&](HeapTuple) { found = true; });
   return found;
+}
+
+// A script that resets all sequences wipes the seal until the next permit, but not the server's
+// memory of the last one.
+std::optional<Layout> frozen_layout(const Relations& found) {
+  const auto sealed = read_seal(found);
+  const auto published = published_offer();
+  const bool remembered = published && published->terms.checkpoint == found.checkpoint;
+  return !sealed && remembered ? published->terms.layout : sealed;
 }
 
 // For when the seal is missing: logical replication does not copy it, and a script may reset it.
@@ -86,7 +96,7 @@ IDGEN_SQL_FUNCTION(idgen_configure) {
 
   Relation table = table_open(found.stored_layout, kLayoutChangeLock);
   const bool readable = !scan_layout(table, current);
-  const auto sealed = read_seal(found);
+  const auto sealed = frozen_layout(found);
   if (sealed && *sealed != wanted) {
     raise_frozen(*sealed, wanted);
   }
@@ -116,7 +126,7 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   if (const auto problem = scan_layout(table, layout)) {
     raise_problem(*problem);
   }
-  if (const auto sealed = read_seal(relations()); sealed && *sealed != layout) {
+  if (const auto sealed = frozen_layout(relations()); sealed && *sealed != layout) {
     raise_frozen(*sealed, layout);
   }
   write_layout_note(layout);
