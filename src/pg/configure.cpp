@@ -28,9 +28,7 @@ bool has_rows(Relation table) {
 // memory of the last one.
 std::optional<Layout> frozen_layout(const Relations& found) {
   const auto sealed = read_seal(found);
-  const auto published = published_offer();
-  const bool remembered = published && published->terms.checkpoint == found.checkpoint;
-  return !sealed && remembered ? published->terms.layout : sealed;
+  return sealed ? sealed : layout_in_use(published_offer(), found.checkpoint);
 }
 
 // For when the seal is missing: logical replication does not copy it, and a script may reset it.

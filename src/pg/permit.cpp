@@ -41,10 +41,11 @@ MaybeBusy read_terms(Terms& terms, Relations& found, const std::optional<Publish
   terms.checkpoint = found.checkpoint;
   if (const auto busy = refuse_unless_busy(try_database_layout(terms.layout))) {
     // A layout that has been used is frozen, so maintenance of its table need stop nobody.
-    if (!published || published->terms.checkpoint != found.checkpoint) {
+    const auto in_use = layout_in_use(published, found.checkpoint);
+    if (!in_use) {
       return busy;
     }
-    terms.layout = published->terms.layout;
+    terms.layout = *in_use;
   }
   refuse_unless_busy(placement_problem(terms.identity.placement, terms.layout));
   return std::nullopt;

@@ -131,6 +131,15 @@ auto with_server_state(Function function) {
   return with_server_state([&](ServerState&) { return database.published; });
 }
 
+// The layout of the last offer, if that was made for this installation of the extension.
+[[nodiscard]] inline std::optional<Layout> layout_in_use(const std::optional<Published>& published,
+                                                         Oid checkpoint) {
+  if (!published || published->terms.checkpoint != checkpoint) {
+    return std::nullopt;
+  }
+  return published->terms.layout;
+}
+
 // Clips at a character's end.
 void copy_text(Text& target, const char* source);
 

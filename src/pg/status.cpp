@@ -70,10 +70,10 @@ class Status {
     terms_.checkpoint = found.checkpoint;
     const UnixMs stored = read_checkpoint(found);
     inspect_locks(found);
-    const bool in_use = published_ && published_->terms.checkpoint == found.checkpoint;
+    const auto in_use = layout_in_use(published_, found.checkpoint);
     const auto layout_problem = try_database_layout(terms_.layout);
     if (layout_problem && layout_problem->refusal == Refusal::kBusy && in_use) {
-      terms_.layout = published_->terms.layout;
+      terms_.layout = *in_use;
     } else if (note(layout_problem)) {
       return;
     }
