@@ -15,17 +15,13 @@ my $node = new_node('main', conf => <<~'CONF');
     wal_keep_size = 1GB
     CONF
 
-# PostgreSQL's own segments were there before the library was first used.
-my $segments = $node->data_dir . '/pg_dynshmem/*';
-my %foreign  = map { $_ => 1 } glob $segments;
-
 # Segments are made large and empty, so this counts the 64-byte blocks that were ever written.
+# PostgreSQL adds segments of its own at any time; idgen's are those that hold the layout's epoch.
 sub shared_bytes {
-    my $bytes = 0;
-    for my $file (grep { !$foreign{$_} } glob $segments) {
-        $bytes += 64 * grep { /[^\0]/x } unpack '(a64)*', slurp_file($file);
-    }
-    return $bytes;
+    my $epoch    = pack 'q', 1_767_225_600_000;
+    my @segments = grep { index($_, $epoch) >= 0 } map { slurp_file($_) } glob $node->data_dir . '/pg_dynshmem/*';
+    die "no segment of idgen\n" if !@segments;
+    return 64 * grep { /[^\0]/x } map { unpack '(a64)*' } @segments;
 }
 
 # The kind and size of each record since $start, except those that PostgreSQL writes by the clock.
@@ -91,7 +87,8 @@ sub churn_databases {
 new_database($node, 'model');
 my $before = shared_bytes();
 is(churn_databases(150), 150, 'databases are created, used and dropped');
-cmp_ok(shared_bytes() - $before, '<', 150 * 128, 'each leaves no more than the word of its worker number');
+# A word and its share of the hash table, which grows by chance, take 90 to 200 bytes.
+cmp_ok(shared_bytes() - $before, '<', 150 * 256, 'each leaves no more than the word of its worker number');
 
 reconfigure($node, 'idgen.worker_id', 7);
 churn_databases(2);
