@@ -80,8 +80,6 @@ class Ledger {
     floor_ = written_ = durable_ = time;
   }
 
-  [[nodiscard]] Worker worker() const { return worker_; }
-  [[nodiscard]] UnixMs floor() const { return floor_; }
   [[nodiscard]] UnixMs written() const { return written_; }
   [[nodiscard]] UnixMs high_water() const { return std::max(written_, handed_until_); }
 

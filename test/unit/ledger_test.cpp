@@ -73,7 +73,7 @@ TEST_F(LedgerTest, RepairsALoweredCheckpoint) {
   store.value = store.durable = 10;
   EXPECT_TRUE(ledger.reconcile(store));
   EXPECT_EQ(store.durable, 6000);
-  EXPECT_EQ(ledger.floor(), 0);
+  EXPECT_TRUE(offer(5001).permit.covers(5001));
 }
 
 TEST_F(LedgerTest, StaysWithinTheLease) {
