@@ -27,7 +27,8 @@ SELECT is(snowflake_max('infinity', 'js53'), (2::numeric ^ 53 - 1)::bigint,
 
 -- The first ID is in X's data dictionary ("Tweet object"), the Instagram one in the hashtag guide
 -- of github.com/subzeroid/instagrapi, the one with a text form in the README of the Python library
--- tsidpy, and the last in docs/converting.md of github.com/pgEdge/snowflake.
+-- tsidpy, and the last in docs/converting.md of github.com/pgEdge/snowflake. Discord's is the
+-- example that many libraries take from its documentation. The other two are from libraries' tests.
 CREATE TABLE published (
   layout snowflake_layout, id bigint, utc timestamp,
   worker integer, sequence integer, datacenter integer, machine integer
