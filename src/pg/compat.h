@@ -13,6 +13,11 @@ extern "C" {
 }
 #endif
 
+// From 16 on, an input function can hand its error back, as pg_input_is_valid() and COPY ask.
+#if PG_VERSION_NUM < 160000
+#define errsave(context, ...) ereport(ERROR, __VA_ARGS__)
+#endif
+
 namespace idgen::pg {
 
 // A few bytes of shared memory, zero at first, that need no preloading.

@@ -1,11 +1,13 @@
+#include "pg/layout_type.h"
+
 #include <compare>
 #include <new>
 #include <tuple>
 
 #include "core/layout_rules.h"
 #include "core/layout_text.h"
+#include "pg/compat.h"
 #include "pg/layout_refusal.h"
-#include "pg/layout_type.h"
 
 namespace idgen::pg {
 
@@ -17,9 +19,11 @@ const char* layout_text(const Layout& layout) { return pstrdup(print_layout(layo
 
 namespace {
 
-[[noreturn]] void refuse(const LayoutRefusal& refusal) {
-  ereport(ERROR, errcode(refusal.sqlstate), errmsg("invalid snowflake layout: %s", refusal.cause),
-          errhint("%s", refusal.hint));
+// Returns only to a caller that collects errors, and so ignores the result.
+Datum refuse([[maybe_unused]] FunctionCallInfo call, const LayoutRefusal& refusal) {
+  errsave(call->context, errcode(refusal.sqlstate),
+          errmsg("invalid snowflake layout: %s", refusal.cause), errhint("%s", refusal.hint));
+  return 0;
 }
 
 // The order means nothing, but indexes keep it: it must not change.
@@ -44,7 +48,7 @@ std::uint8_t receive_byte(StringInfo message) {
 IDGEN_SQL_FUNCTION(snowflake_layout_in) {
   const ParsedLayout parsed = parse_layout(PG_GETARG_CSTRING(0));
   if (parsed.error != ParseError::kNone) {
-    refuse(explain_refusal(parsed));
+    return refuse(fcinfo, explain_refusal(parsed));
   }
   return layout_datum(parsed.layout);
 }
@@ -67,7 +71,7 @@ IDGEN_SQL_FUNCTION(snowflake_layout_recv) {
   if (!is_valid(layout)) {
     LayoutRefusal refusal = explain_refusal({.layout = layout, .error = ParseError::kBreaksRule});
     refusal.sqlstate = ERRCODE_INVALID_BINARY_REPRESENTATION;
-    refuse(refusal);
+    return refuse(fcinfo, refusal);
   }
   return layout_datum(layout);
 }
