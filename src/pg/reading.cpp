@@ -52,21 +52,6 @@ std::int32_t checked_field(const char* name, std::int32_t value, std::int32_t co
   return value;
 }
 
-// Looked up once for each call site, not for each row.
-TupleDesc result_descriptor(FunctionCallInfo fcinfo) {
-  FmgrInfo* site = fcinfo->flinfo;
-  if (site->fn_extra == nullptr) {
-    MemoryContext caller = MemoryContextSwitchTo(site->fn_mcxt);
-    TupleDesc descriptor = nullptr;
-    if (get_call_result_type(fcinfo, nullptr, &descriptor) != TYPEFUNC_COMPOSITE) {
-      elog(ERROR, "return type must be a row type");
-    }
-    site->fn_extra = BlessTupleDesc(descriptor);
-    MemoryContextSwitchTo(caller);
-  }
-  return static_cast<TupleDesc>(site->fn_extra);
-}
-
 Datum utc_date_datum(UnixMs time) {
   return DateADTGetDatum(static_cast<DateADT>(floor_div(to_timestamp(time), USECS_PER_DAY)));
 }
@@ -87,7 +72,7 @@ IDGEN_SQL_FUNCTION(snowflake_decode) {
     const Worker machines = Worker{1} << layout.machine_bits();
     row.integer(fields.worker >> layout.machine_bits()).integer(fields.worker & (machines - 1));
   }
-  return HeapTupleGetDatum(row.tuple(result_descriptor(fcinfo)));
+  return row.as_result(fcinfo);
 }
 
 IDGEN_SQL_FUNCTION(snowflake_min) {

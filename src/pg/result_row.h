@@ -49,11 +49,7 @@ class ResultRow {
   }
 
   [[nodiscard]] Datum as_result(FunctionCallInfo call) {
-    TupleDesc shape = nullptr;
-    if (get_call_result_type(call, nullptr, &shape) != TYPEFUNC_COMPOSITE) {
-      elog(ERROR, "return type must be a row type");
-    }
-    return HeapTupleGetDatum(tuple(BlessTupleDesc(shape)));
+    return HeapTupleGetDatum(tuple(result_shape(call)));
   }
 
   // After InitMaterializedSRF().
@@ -64,6 +60,21 @@ class ResultRow {
 
  private:
   static constexpr int kMaxColumns = 32;
+
+  // Looked up once for each call site, not for each row.
+  static TupleDesc result_shape(FunctionCallInfo call) {
+    FmgrInfo* site = call->flinfo;
+    if (site->fn_extra == nullptr) {
+      MemoryContext caller = MemoryContextSwitchTo(site->fn_mcxt);
+      TupleDesc shape = nullptr;
+      if (get_call_result_type(call, nullptr, &shape) != TYPEFUNC_COMPOSITE) {
+        elog(ERROR, "return type must be a row type");
+      }
+      site->fn_extra = BlessTupleDesc(shape);
+      MemoryContextSwitchTo(caller);
+    }
+    return static_cast<TupleDesc>(site->fn_extra);
+  }
 
   std::array<Datum, kMaxColumns> values_{};
   std::array<bool, kMaxColumns> nulls_{};
