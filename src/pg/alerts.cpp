@@ -65,6 +65,13 @@ void refuse(const Problem& problem) {
   raise_problem(problem);
 }
 
+MaybeBusy refuse_unless_busy(const std::optional<Problem>& problem) {
+  if (problem && problem->refusal != Refusal::kBusy) {
+    refuse(*problem);
+  }
+  return problem;
+}
+
 IDGEN_SQL_FUNCTION(idgen_recent_events) {
   auto* ring = static_cast<EventRing*>(palloc(sizeof(EventRing)));
   with_server_state([&](ServerState& server) { *ring = server.ring; });

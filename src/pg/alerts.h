@@ -1,6 +1,8 @@
 // Alerts go to the log and to a ring in shared memory, where no rollback reaches them.
 #pragma once
 
+#include <optional>
+
 #include "core/units.h"
 #include "pg/problem.h"
 
@@ -18,5 +20,10 @@ void alert(const Problem& problem);
 
 // Counts a refusal to issue, alerts, and raises the error.
 [[noreturn]] void refuse(const Problem& problem);
+
+// Empty, or a taken lock: the one problem that is worth another try.
+using MaybeBusy = std::optional<Problem>;
+
+MaybeBusy refuse_unless_busy(const std::optional<Problem>& problem);
 
 }  // namespace idgen::pg

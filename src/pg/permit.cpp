@@ -1,18 +1,15 @@
 #include "pg/permit.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "pg/alerts.h"
 #include "pg/clock_watch.h"
 #include "pg/grant.h"
 #include "pg/identity.h"
 #include "pg/layout_life.h"
-#include "pg/layout_seal.h"
-#include "pg/local_lease.h"
 #include "pg/locks.h"
+#include "pg/offer.h"
 #include "pg/stored_layout.h"
-#include "pg/stored_value.h"
 
 namespace idgen::pg {
 namespace {
@@ -21,16 +18,6 @@ namespace {
 constexpr Millis kLookAgainAfter = 5;
 constexpr Millis kLongestMargin = 60'000;
 constexpr Millis kQuietAfterEndingAlert = 3'600'000;
-
-using MaybeBusy = std::optional<Problem>;
-
-// Only a taken lock is worth another try.
-MaybeBusy refuse_unless_busy(const std::optional<Problem>& problem) {
-  if (problem && problem->refusal != Refusal::kBusy) {
-    refuse(*problem);
-  }
-  return problem;
-}
 
 MaybeBusy read_terms(Terms& terms, Relations& found, const std::optional<Published>& published) {
   refuse_unless_busy(read_server_identity(terms.identity));
@@ -50,98 +37,6 @@ MaybeBusy read_terms(Terms& terms, Relations& found, const std::optional<Publish
   refuse_unless_busy(placement_problem(terms.identity.placement, terms.layout));
   return std::nullopt;
 }
-
-// Makes and publishes the next offer, under the database lock. Waits for no other lock.
-class Renewal {
- public:
-  Renewal(const Relations& found, const Terms& terms, const std::optional<Permit>& grant,
-          Millis margin)
-      : found_(found), terms_(terms), grant_(grant), margin_(margin) {}
-
-  MaybeBusy run(Offer& offer) {
-    if (const auto busy = refuse_unless_busy(standby_ ? check_seal(found_, terms_.layout)
-                                                      : ensure_seal(found_, terms_.layout))) {
-      return busy;
-    }
-    Relation checkpoint = try_open(found_.checkpoint, RowExclusiveLock);
-    if (checkpoint == nullptr) {
-      return Problem{Refusal::kBusy, "idgen.checkpoint is locked."};
-    }
-    Relation leases = try_open(found_.lease, RowExclusiveLock);
-    MaybeBusy busy;
-    if (leases != nullptr || remembers_lease()) {
-      offer = make_offer(StoredValue(checkpoint), leases);
-      publish(offer);
-    } else {
-      busy = Problem{Refusal::kBusy, "idgen.lease is locked."};
-    }
-    if (leases != nullptr) {
-      table_close(leases, RowExclusiveLock);
-    }
-    relation_close(checkpoint, RowExclusiveLock);
-    return busy;
-  }
-
- private:
-  [[nodiscard]] bool remembers_lease() const {
-    const Worker worker = database_.lease.worker;
-    return database_.terms == terms_ && worker != kNoWorker &&
-           (!grant_ || grant_->worker == worker);
-  }
-
-  Offer make_offer(StoredValue checkpoint, Relation leases) {
-    Ledger& ledger = database_.ledger;
-    // An extension that was created again starts with an empty checkpoint, which is no fault.
-    if (!standby_ && ledger.reconcile(checkpoint) &&
-        database_.terms.checkpoint == terms_.checkpoint) {
-      alert("checkpoint_lowered", "idgen.checkpoint was set back, and has been restored.");
-    }
-
-    const UnixMs now = tick_start_at(terms_.layout, wall_ms());
-    std::optional<LocalLease> local;
-    Permit lease = database_.lease;
-    if (leases != nullptr && grant_) {
-      lease = {grant_->worker, retired_until(leases, grant_->worker), 0};
-    } else if (leases != nullptr) {
-      local = pick_local_lease(leases, terms_, ledger.written(), now);
-      lease = {local->worker, local->not_before, 0};
-    }
-
-    const Permit limits{
-        .worker = lease.worker,
-        .from = std::max({lease.from, terms_.layout.epoch, grant_ ? grant_->from : 0}),
-        .until = std::min(issuing_end(terms_.layout),
-                          grant_ ? grant_->until : std::numeric_limits<UnixMs>::max())};
-    const Millis window = settings.checkpoint_window + margin_;
-    const Offer offer = standby_ ? ledger.offer_unlogged(limits, now, window)
-                                 : ledger.offer(checkpoint, limits, now, window);
-    if (offer.permit.covers(now)) {
-      if (local) {
-        record_local_lease(leases, terms_, *local, now);
-      }
-      database_.lease = lease;
-      database_.terms = terms_;
-    }
-    return offer;
-  }
-
-  void publish(const Offer& offer) {
-    with_server_state([&](ServerState&) {
-      const auto& last = database_.published;
-      if (last && (last->terms != terms_ || last->offer.permit.worker != offer.permit.worker)) {
-        ++database_.generation;
-      }
-      database_.published = {terms_, offer, database_.ledger.written()};
-    });
-  }
-
-  const Relations& found_;
-  const Terms& terms_;
-  const std::optional<Permit>& grant_;
-  Millis margin_;
-  DatabaseState& database_ = database_state();
-  bool standby_ = RecoveryInProgress();
-};
 
 // A renewal can take longer than its offer lasts, as on a disk that is slower than the window. The
 // caller gets a moment to use what is left. If nothing is, `margin` widens its next try's window.
@@ -177,7 +72,7 @@ MaybeBusy try_renewal(const Relations& found, const Terms& terms, Offer& offer, 
     return Problem{Refusal::kBusy, "Another session is moving the checkpoint."};
   }
   const Millis began = monotonic_ms();
-  const MaybeBusy busy = Renewal(found, terms, grant, margin).run(offer);
+  const MaybeBusy busy = publish_next_offer(found, terms, grant, margin, offer);
   lock.release();
   return busy ? busy : allow_for_delay(terms.layout, monotonic_ms() - began, offer, margin);
 }

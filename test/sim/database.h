@@ -1,5 +1,5 @@
 // One database's checkpoint and lease table, and what its server remembers of them. It calls the
-// core as src/pg/permit.cpp, local_lease.cpp and retire.cpp do under the database lock.
+// core as src/pg/offer.cpp, local_lease.cpp and retire.cpp do under the database lock.
 #pragma once
 
 #include <optional>

@@ -1,0 +1,112 @@
+#include "pg/offer.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "pg/clock.h"
+#include "pg/layout_seal.h"
+#include "pg/local_lease.h"
+#include "pg/stored_value.h"
+
+namespace idgen::pg {
+namespace {
+
+class OfferMaker {
+ public:
+  OfferMaker(const Relations& found, const Terms& terms, const std::optional<Permit>& grant,
+             Millis margin)
+      : found_(found), terms_(terms), grant_(grant), margin_(margin) {}
+
+  MaybeBusy run(Offer& offer) {
+    if (const auto busy = refuse_unless_busy(standby_ ? check_seal(found_, terms_.layout)
+                                                      : ensure_seal(found_, terms_.layout))) {
+      return busy;
+    }
+    Relation checkpoint = try_open(found_.checkpoint, RowExclusiveLock);
+    if (checkpoint == nullptr) {
+      return Problem{Refusal::kBusy, "idgen.checkpoint is locked."};
+    }
+    Relation leases = try_open(found_.lease, RowExclusiveLock);
+    MaybeBusy busy;
+    if (leases != nullptr || remembers_lease()) {
+      offer = make_offer(StoredValue(checkpoint), leases);
+      publish(offer);
+    } else {
+      busy = Problem{Refusal::kBusy, "idgen.lease is locked."};
+    }
+    if (leases != nullptr) {
+      table_close(leases, RowExclusiveLock);
+    }
+    relation_close(checkpoint, RowExclusiveLock);
+    return busy;
+  }
+
+ private:
+  [[nodiscard]] bool remembers_lease() const {
+    const Worker worker = database_.lease.worker;
+    return database_.terms == terms_ && worker != kNoWorker &&
+           (!grant_ || grant_->worker == worker);
+  }
+
+  Offer make_offer(StoredValue checkpoint, Relation leases) {
+    Ledger& ledger = database_.ledger;
+    // An extension that was created again starts with an empty checkpoint, which is no fault.
+    if (!standby_ && ledger.reconcile(checkpoint) &&
+        database_.terms.checkpoint == terms_.checkpoint) {
+      alert("checkpoint_lowered", "idgen.checkpoint was set back, and has been restored.");
+    }
+
+    const UnixMs now = tick_start_at(terms_.layout, wall_ms());
+    std::optional<LocalLease> local;
+    Permit lease = database_.lease;
+    if (leases != nullptr && grant_) {
+      lease = {grant_->worker, retired_until(leases, grant_->worker), 0};
+    } else if (leases != nullptr) {
+      local = pick_local_lease(leases, terms_, ledger.written(), now);
+      lease = {local->worker, local->not_before, 0};
+    }
+
+    const Permit limits{
+        .worker = lease.worker,
+        .from = std::max({lease.from, terms_.layout.epoch, grant_ ? grant_->from : 0}),
+        .until = std::min(issuing_end(terms_.layout),
+                          grant_ ? grant_->until : std::numeric_limits<UnixMs>::max())};
+    const Millis window = settings.checkpoint_window + margin_;
+    const Offer offer = standby_ ? ledger.offer_unlogged(limits, now, window)
+                                 : ledger.offer(checkpoint, limits, now, window);
+    if (offer.permit.covers(now)) {
+      if (local) {
+        record_local_lease(leases, terms_, *local, now);
+      }
+      database_.lease = lease;
+      database_.terms = terms_;
+    }
+    return offer;
+  }
+
+  void publish(const Offer& offer) {
+    with_server_state([&](ServerState&) {
+      const auto& last = database_.published;
+      if (last && (last->terms != terms_ || last->offer.permit.worker != offer.permit.worker)) {
+        ++database_.generation;
+      }
+      database_.published = {terms_, offer, database_.ledger.written()};
+    });
+  }
+
+  const Relations& found_;
+  const Terms& terms_;
+  const std::optional<Permit>& grant_;
+  Millis margin_;
+  DatabaseState& database_ = database_state();
+  bool standby_ = RecoveryInProgress();
+};
+
+}  // namespace
+
+MaybeBusy publish_next_offer(const Relations& found, const Terms& terms,
+                             const std::optional<Permit>& grant, Millis margin, Offer& offer) {
+  return OfferMaker(found, terms, grant, margin).run(offer);
+}
+
+}  // namespace idgen::pg
