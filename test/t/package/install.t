@@ -3,6 +3,7 @@ use strict;
 use warnings;
 use PackageTest qw(bare_postgres files_below issues_an_id new_repository shell version_of);
 use IdgenTest;
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my ($root, $bindir) = bare_postgres();
@@ -53,8 +54,9 @@ shell('pgxn uninstall --pg_config "$PG_CONFIG" "$1"', $zip);
 is_deeply(files_below($root), $bare, 'pgxn uninstall leaves nothing behind');
 
 in_new_directory();
-shell('git clone "file://$1"; cd idgen; make; make install', $repository);
-issues_an_id($bindir, 'git clone');
+my ($commands) = slurp_file("$repository/README.md") =~ /^(git\ clone\ .*?)^```/msx;
+shell('URL=file://$1; ' . $commands =~ s/^sudo\ //gmrx, $repository);
+issues_an_id($bindir, 'the commands of the README');
 is(shell('git -C idgen status --porcelain'), q{}, 'the build leaves the clone clean');
 
 chdir q{/};
