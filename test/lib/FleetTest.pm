@@ -5,7 +5,6 @@ use strict;
 use warnings;
 use parent 'Exporter';
 
-use FakedKeeperNode;
 use File::Basename qw(dirname);
 use GeneratorTest qw(status_of);
 use IdgenTest;
@@ -44,12 +43,8 @@ sub new_generator {
     my ($name, $registry, %options) = @_;
     my $string = ref $registry ? registry_string($registry) : $registry;
     my $ttl    = $options{ttl} // '5s';
-    my $node   = new_node($name, %options, start => 0,
+    my $node   = new_node($name, %options,
         conf => "idgen.registry = '$string'\nidgen.lease_ttl = '$ttl'\n" . ($options{conf} // q{}));
-    FakedKeeperNode->adopt($node) if $options{faketime};
-    return $node if !($options{start} // 1);
-    $node->start;
-    $node->sql('CREATE EXTENSION idgen') if $options{extension} // 1;
     $node->sql("SELECT idgen.configure('$options{layout}')") if $options{layout};
     return $node;
 }

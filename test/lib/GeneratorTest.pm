@@ -7,12 +7,12 @@ use parent qw(Exporter);
 
 use IdgenTest;
 use IPC::Run ();
-use PostgreSQL::Test::Utils qw(slurp_file system_or_bail);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id reconfigure refused
-  start_job start_with status_of);
+  start_job status_of);
 ## use critic
 
 sub next_id {
@@ -37,15 +37,6 @@ sub new_database {
     $node->sql("CREATE DATABASE $name");
     $node->sql('CREATE EXTENSION idgen;' . ($layout ? "SELECT idgen.configure('$layout')" : q{}), $name);
     return $name;
-}
-
-# Starts the server with test/lib/$library.cpp in the place of part of libc.
-sub start_with {
-    my ($node, $library) = @_;
-    my $file = $node->basedir . "/$library.so";
-    system_or_bail(qw(g++ -shared -fPIC), "test/lib/$library.cpp", '-o', $file);
-    local $ENV{LD_PRELOAD} = $file;
-    return $node->start;
 }
 
 # Returns once new sessions have the value.

@@ -4,12 +4,13 @@ package IdgenTest;
 # CONTRIBUTING.md lists them.
 use strict;
 use warnings;
+use feature qw(state);
 use parent qw(PostgreSQL::Test::Cluster Exporter);
 
 use Carp qw(croak);
 use File::Basename qw(dirname);
 use POSIX qw(floor strftime);
-use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
 use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
@@ -160,15 +161,32 @@ sub _write_clock {
 
 # Starting and stopping
 
+# The path of test/lib/$name.cpp as a shared library.
+sub _built_library {
+    my ($name) = @_;
+    state $directory = PostgreSQL::Test::Utils::tempdir();
+    my $library = "$directory/$name.so";
+    system_or_bail(qw(g++ -shared -fPIC -o), $library, dirname(__FILE__) . "/$name.cpp") if !-e $library;
+    return $library;
+}
+
 # pg_ctl takes a server whose clock is behind its own for a stale one, so it gets the fake clock too.
 sub start {
     my ($self, @options) = @_;
     return $self->SUPER::start(@options) if !$self->{idgen_clock};
-    my ($library) = glob '/usr/lib/*/faketime/libfaketime.so.1';
-    local $ENV{LD_PRELOAD} = $library // croak 'libfaketime is not installed';
+    my ($faketime) = glob '/usr/lib/*/faketime/libfaketime.so.1';
+    croak 'libfaketime is not installed' if !$faketime;
+    local $ENV{LD_PRELOAD} = _built_library('plain_select') . " $faketime";
     local @ENV{qw(FAKETIME_TIMESTAMP_FILE FAKETIME_NO_CACHE FAKETIME_DONT_FAKE_MONOTONIC NO_FAKE_STAT TZ)} =
       ($self->{idgen_clock}, 1, 1, 1, 'UTC');
     return $self->SUPER::start(@options);
+}
+
+# Starts the server with test/lib/$name.cpp in the place of part of a system library.
+sub start_with {
+    my ($self, $name) = @_;
+    local $ENV{LD_PRELOAD} = _built_library($name);
+    return $self->start;
 }
 
 sub restart {

@@ -40,7 +40,7 @@ is($node->sql(<<~'SQL'), 't', 'batches at full speed borrow nothing from the fut
     SQL
 
 $node->stop;
-start_with($node, 'stalling_clock');
+$node->start_with('stalling_clock');
 next_id($node);
 @jobs = map { start_job($node, "stalled$_", 'SELECT count(*) FROM (SELECT next_snowflakes(1000000)) AS ids') } 1 .. 3;
 is(join(q{ }, map { finish_job($_) } @jobs), '1000000 1000000 1000000', 'backends stall after reading the clock');

@@ -8,7 +8,7 @@ use Test::More;
 my $node  = new_node('main', start => 0);
 my $drift = write_file($node->basedir . '/drift', q{});
 local $ENV{IDGEN_FAKE_DRIFT} = $drift;
-start_with($node, 'fake_adjtimex');
+$node->start_with('fake_adjtimex');
 $node->sql('CREATE EXTENSION idgen; CREATE ROLE watcher IN ROLE pg_monitor');
 
 is( status_of($node, 'worker, state, healthy, problem, lease_source, lease_time_left, checkpoint_lead, keeper_pid'),

@@ -18,7 +18,7 @@ sub failures {
     return $server->sql(q{SELECT coalesce(sum(1 + repeats), 0) FROM idgen.events WHERE kind = 'registry_failure'});
 }
 
-sub start_with {
+sub restart_with {
     my (@hosts) = @_;
     $server->append_conf('postgresql.conf', sprintf q{idgen.registry = '%s'}, registry_string(@hosts));
     return $server->restart;
@@ -26,25 +26,25 @@ sub start_with {
 
 is(issuing_worker($server), 0, 'a standby in the list is passed over');
 
-start_with($hanging, $registry);
+restart_with($hanging, $registry);
 my $worker = await_worker($server);
 is(failures(), 1, 'a first host that hangs costs one try');
 $server->reload;
 await_renewal($registry, $worker);
 is(failures(), 1, 'and is not tried first again');
 
-start_with($standby, $standby, $vanished, $registry);
+restart_with($standby, $standby, $vanished, $registry);
 await_worker($server);
 is(failures(), 1, 'so does a host further down whose packets vanish');
 
-start_with($standby, $closing, $registry);
+restart_with($standby, $closing, $registry);
 await_worker($server);
 is(failures(), 1, 'and one that hangs up, at which libpq gives up the whole list');
 
 # A leader that has been cut off from its synchronous standby still lets clients in.
 my $deposed = new_registry('deposed');
 reconfigure($deposed, synchronous_standby_names => 'nobody');
-start_with($standby, $deposed, $registry);
+restart_with($standby, $deposed, $registry);
 $worker = await_worker($server);
 is(lease_of($registry, $worker, 'token_hash IS NOT NULL'), 't', 'a host whose commits hang is left');
 is(failures(), 1, 'after one try');

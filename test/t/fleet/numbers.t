@@ -3,7 +3,6 @@ use strict;
 use warnings;
 use FleetTest;
 use IdgenTest;
-use PostgreSQL::Test::Utils qw(system_or_bail);
 use Test::More;
 
 my $registry = new_registry('registry', layout => 'twitter');
@@ -67,12 +66,10 @@ reconfigure($rival, 'idgen.worker_id' => q{});
 like($rival->error('SELECT next_snowflake()'), qr/SF006.*All\ 32\ worker\ numbers.*next\ is\ free\ at\ \d{4}-/sx,
     'a full datacenter is not left, and the error says when a number frees');
 
-my $shim = $registry->basedir . '/fixed_random.so';
-system_or_bail(qw(g++ -shared -fPIC test/lib/fixed_random.cpp -o), $shim);
 for my $twin ($server, $mover) {
-    local $ENV{LD_PRELOAD} = $shim;
+    $twin->stop;
     $twin->append_conf('postgresql.conf', "idgen.worker_id = ''\nidgen.datacenter = ''");
-    $twin->restart;
+    $twin->start_with('fixed_random');
 }
 is($server->sql('SELECT gen_random_uuid()'), $mover->sql('SELECT gen_random_uuid()'),
     'two servers draw the same random numbers');
