@@ -6,13 +6,12 @@ use warnings;
 use parent 'Exporter';
 
 use File::Basename qw(dirname);
-use GeneratorTest qw(status_of);
 use IdgenTest;
 use Test::More ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_registry new_generator registry_string reconfigure copies_of
-  issuing_worker await_worker await_sqlstate status_of
+our @EXPORT = qw(new_registry new_generator registry_string copies_of
+  issuing_worker await_worker await_sqlstate
   claim_sql lease_of await_renewal keeper_of start_keeper is_unique);
 ## use critic
 
@@ -61,15 +60,6 @@ sub copies_of {
         $copy->start;
     }
     return @copies;
-}
-
-# Changes settings in postgresql.conf, and returns once new sessions have them.
-sub reconfigure {
-    my ($node, %settings) = @_;
-    my $loaded = $node->sql('SELECT pg_conf_load_time()');
-    $node->append_conf('postgresql.conf', "$_ = '$settings{$_}'") for sort keys %settings;
-    $node->reload;
-    return $node->wait_for("SELECT pg_conf_load_time() <> '$loaded'");
 }
 
 # The worker number in a new ID. Dies if the call is refused.

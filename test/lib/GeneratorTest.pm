@@ -11,8 +11,7 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id reconfigure refused
-  start_job status_of);
+our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id refused start_job);
 ## use critic
 
 sub next_id {
@@ -26,25 +25,12 @@ sub draw {
     return "SELECT max(next_snowflake()) FROM (SELECT generate_series(1, $count)) AS calls";
 }
 
-sub status_of {
-    my ($node, $columns, $database) = @_;
-    return $node->sql("SELECT $columns FROM idgen.status", $database);
-}
-
 # A database with the extension, and with a layout if one is given.
 sub new_database {
     my ($node, $name, $layout) = @_;
     $node->sql("CREATE DATABASE $name");
     $node->sql('CREATE EXTENSION idgen;' . ($layout ? "SELECT idgen.configure('$layout')" : q{}), $name);
     return $name;
-}
-
-# Returns once new sessions have the value.
-sub reconfigure {
-    my ($node, $setting, $value) = @_;
-    $node->append_conf('postgresql.conf', "$setting = '$value'");
-    $node->reload;
-    return $node->wait_for("LOAD 'idgen'; SELECT current_setting('$setting') = '$value'");
 }
 
 # Tests that the whole message of an error has this SQLSTATE, detail and hint.

@@ -14,7 +14,7 @@ use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
 use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_node new_standby wait_until write_file);
+our @EXPORT = qw(new_node new_standby reconfigure status_of wait_until write_file);
 ## use critic
 
 # PostgreSQL::Test sends standard error to a log file, and with it the reason why a test died.
@@ -118,6 +118,22 @@ sub wait_for {
     my ($self, $query, $database) = @_;
     return wait_until($query,
         sub { ($self->psql($database // 'postgres', $query))[1] eq 't' });
+}
+
+sub status_of {
+    my ($node, $columns, $database) = @_;
+    return $node->sql("SELECT $columns FROM idgen.status", $database);
+}
+
+# Changes settings in postgresql.conf, and returns once new sessions have them. A setting of its
+# own marks the reload: the server may spell a value otherwise, and its clock may stand still.
+sub reconfigure {
+    my ($node, %settings) = @_;
+    state $reloads = 0;
+    $settings{'test.reload'} = ++$reloads;
+    $node->append_conf('postgresql.conf', join "\n", map { "$_ = '$settings{$_}'" } sort keys %settings);
+    $node->reload;
+    return $node->wait_for("SELECT current_setting('test.reload', true) = '$reloads'");
 }
 
 # The wall clock, of a node made with faketime => 1

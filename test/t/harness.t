@@ -25,6 +25,9 @@ $session->quit;
 $node->restart;
 is($node->sql($now), '1800000000.043000', 'it stays frozen across a restart');
 
+reconfigure($node, work_mem => '2048kB', lock_timeout => '60s');
+is($node->sql('SHOW work_mem; SHOW lock_timeout'), "2MB\n1min", 'a reload is awaited while the clock stands still');
+
 $node->set_clock(-3600);
 $node->crash;
 $node->start;
