@@ -10,7 +10,7 @@ use parent qw(PostgreSQL::Test::Cluster Exporter);
 use Carp qw(croak);
 use File::Basename qw(dirname);
 use POSIX qw(floor strftime);
-use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
+use PostgreSQL::Test::Utils qw(append_to_file run_command slurp_file system_or_bail);
 use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
@@ -211,15 +211,32 @@ sub restart {
     return $self->start;
 }
 
+# For a server that goes down without stop().
+sub await_exit {
+    my ($self) = @_;
+    wait_until($self->name . ' is down', sub { !-e $self->data_dir . '/postmaster.pid' });
+    $self->stop('immediate', fail_ok => 1);    # makes the node forget its process
+    return 1;
+}
+
+sub postmaster_pid {
+    my ($self) = @_;
+    return (slurp_file($self->data_dir . '/postmaster.pid') =~ /\A(\d+)/x)[0];
+}
+
+sub child_pids {
+    my ($self) = @_;
+    my ($pids) = run_command([ 'pgrep', '--parent', $self->postmaster_pid ]);
+    return split q{ }, $pids;
+}
+
 # SIGKILL to the postmaster and all its children: no process gets to write anything more.
 sub crash {
     my ($self) = @_;
-    my $pid_file = $self->data_dir . '/postmaster.pid';
-    my ($postmaster) = slurp_file($pid_file) =~ /\A(\d+)/x;
+    my $postmaster = $self->postmaster_pid;
     kill 'STOP', $postmaster;
     wait_until('the postmaster stops', sub { _process_state($postmaster) eq 'T' });
-    my ($children) = PostgreSQL::Test::Utils::run_command([ 'pgrep', '--parent', $postmaster ]);
-    my @children = split q{ }, $children;
+    my @children = $self->child_pids;
     kill 'STOP', @children;
     kill 'KILL', @children;
     $self->kill9;
@@ -227,7 +244,7 @@ sub crash {
         wait_until("process $pid is gone", sub { _process_state($pid) =~ /[XZ]/x });
     }
     # In a container the dead may stay zombies, and their lock files would pass for live ones.
-    unlink $pid_file, $self->host . '/.s.PGSQL.' . $self->port . '.lock';
+    unlink $self->data_dir . '/postmaster.pid', $self->host . '/.s.PGSQL.' . $self->port . '.lock';
     return;
 }
 

@@ -10,16 +10,10 @@ my $registry = new_registry('registry');
 my $server   = new_generator('server', $registry, faketime => 1);
 my $heir     = new_generator('heir', $registry, ttl => '60s', conf => 'idgen.worker_id = 0');
 
-sub processes_of {
-    my ($node) = @_;
-    my ($postmaster) = PostgreSQL::Test::Utils::slurp_file($node->data_dir . '/postmaster.pid') =~ /\A(\d+)/x;
-    return $postmaster, split /\n/x, $node->sql('SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()');
-}
-
 is(await_worker($server), 0, 'a server holds number 0');
 my $load = FleetLoad->start($server, $heir);
 $load->await_progress($server);
-my @paused    = processes_of($server);
+my @paused    = ($server->postmaster_pid, $server->child_pids);
 my $paused_at = $server->clock;
 kill 'STOP', @paused;
 my $inherited = eval { await_worker($heir) };

@@ -61,8 +61,6 @@ run_log([ qw(pg_ctl stop --mode=smart --no-wait -D), $registry->data_dir ]);
 $registry->wait_for_log(qr/received\ smart\ shutdown/x);
 like($session->query('SELECT next_snowflake()'), qr/\A\d+\z/x, 'its sessions issue during a smart shutdown');
 $session->quit;
-ok(wait_until('it has stopped', sub { !-e $registry->data_dir . '/postmaster.pid' }),
-    'which its own keeper does not block');
-$registry->stop('immediate', fail_ok => 1);
+ok($registry->await_exit, 'which its own keeper does not block');
 
 done_testing;

@@ -69,7 +69,7 @@ is(issuer(), 'two', 'so IDs come from the next');
 is_deeply(transact('refused'), [ 'two 2', 0, 1 ], 'and a transaction moves there');
 
 $one->set_clock(0);
-my ($postmaster) = PostgreSQL::Test::Utils::slurp_file($one->data_dir . '/postmaster.pid') =~ /\A(\d+)/x;
+my $postmaster = $one->postmaster_pid;
 kill 'STOP', $postmaster;
 my $despite_hang = eval { issuer() };
 kill 'CONT', $postmaster;

@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 use IdgenTest;
-use PostgreSQL::Test::Utils qw(run_command slurp_file system_or_bail);
+use PostgreSQL::Test::Utils qw(run_command system_or_bail);
 use RoutineTest;
 use Test::More;
 
@@ -12,18 +12,9 @@ my $FILE_LIMIT = 1 << 20;
 sub fill_disk {
     my ($node) = @_;
     $node->sql("SELECT pg_switch_wal(); SELECT pg_logical_emit_message(true, 'pad', repeat('x', 2 * $FILE_LIMIT))");
-    my ($postmaster) = slurp_file($node->data_dir . '/postmaster.pid') =~ /\A(\d+)/x;
-    system_or_bail('prlimit', "--pid=$postmaster", "--fsize=$FILE_LIMIT");
-    my ($children) = run_command([ 'pgrep', '--parent', $postmaster ]);
-    run_command([ 'prlimit', "--pid=$_", "--fsize=$FILE_LIMIT" ]) for split q{ }, $children;
+    system_or_bail('prlimit', '--pid=' . $node->postmaster_pid, "--fsize=$FILE_LIMIT");
+    run_command([ 'prlimit', "--pid=$_", "--fsize=$FILE_LIMIT" ]) for $node->child_pids;
     return;
-}
-
-sub restart_after_panic {
-    my ($node) = @_;
-    wait_until('the server is down', sub { !-e $node->data_dir . '/postmaster.pid' });
-    $node->stop('immediate', fail_ok => 1);
-    return $node->start;
 }
 
 sub file_of {
@@ -45,7 +36,8 @@ in_both_modes(sub {
             my $offset = -s $node->logfile;
             my (undef, $id) = $node->psql('postgres', 'SELECT next_snowflake()');
             is($id, q{}, "$mode: a full disk at $moment gives no ID");
-            restart_after_panic($node);
+            $node->await_exit;
+            $node->start;
             ok($node->log_contains(qr/PANIC:\s+could\ not\ write\ to\ log\ file/x, $offset),
                 "$mode: since the WAL could not be written");
             my $orders = place_orders($node);

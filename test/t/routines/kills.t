@@ -54,8 +54,7 @@ my %kill    = (
         kill 'KILL', $node->sql(<<~'SQL');
             SELECT min(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
             SQL
-        wait_until('the server is down', sub { !-e $node->data_dir . '/postmaster.pid' });
-        $node->stop('immediate', fail_ok => 1);
+        $node->await_exit;
     },
 );
 
