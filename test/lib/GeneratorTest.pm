@@ -11,7 +11,8 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id refused start_job);
+our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id refused
+  stall_wal_writer start_job);
 ## use critic
 
 sub next_id {
@@ -31,6 +32,20 @@ sub new_database {
     $node->sql("CREATE DATABASE $name");
     $node->sql('CREATE EXTENSION idgen;' . ($layout ? "SELECT idgen.configure('$layout')" : q{}), $name);
     return $name;
+}
+
+# Stops the WAL writer while it holds no lock. From then on, WAL reaches the file only if a backend
+# flushes it.
+sub stall_wal_writer {
+    my ($node) = @_;
+    my $pid = wait_until('the WAL writer runs',
+        sub { $node->sql(q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'}) });
+    return wait_until('the WAL writer is stopped while idle', sub {
+            kill 'STOP', $pid;
+            return 1 if $node->sql("SELECT wait_event FROM pg_stat_activity WHERE pid = $pid") eq 'WalWriterMain';
+            kill 'CONT', $pid;
+            return 0;
+    });
 }
 
 # Tests that the whole message of an error has this SQLSTATE, detail and hint.

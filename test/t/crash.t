@@ -13,26 +13,11 @@ my $node = new_node('main', faketime => 1, conf => <<~'CONF');
     autovacuum = off
     CONF
 
-# Stops the WAL writer while it holds no lock. From then on, WAL reaches the file only if idgen
-# flushes it.
-sub stop_wal_writer {
-    $node->sql('CHECKPOINT');
-    my $pid = wait_until('the WAL writer runs',
-        sub { $node->sql(q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'}) });
-    return wait_until(
-        'the WAL writer is stopped while idle',
-        sub {
-            kill 'STOP', $pid;
-            return 1 if $node->sql("SELECT wait_event FROM pg_stat_activity WHERE pid = $pid") eq 'WalWriterMain';
-            kill 'CONT', $pid;
-            return 0;
-        });
-}
-
 # $work draws IDs in an open transaction, and returns the highest.
 sub survives_crash {
     my ($name, $work) = @_;
-    stop_wal_writer();
+    $node->sql('CHECKPOINT');
+    stall_wal_writer($node);
     my $session = $node->session;
     $session->query_safe('BEGIN');
     my $highest = $work->($session);

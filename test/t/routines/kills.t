@@ -1,6 +1,7 @@
 # A seeded loop of kills under load. After each, the clock is set back into the IDs just issued.
 use strict;
 use warnings;
+use GeneratorTest qw(stall_wal_writer);
 use IdgenTest;
 use IPC::Run ();
 use List::Util qw(all max min shuffle uniq);
@@ -28,8 +29,8 @@ sub start_client {
     my ($node, $load, $output) = @_;
     write_file("$output.sql", "$load SELECT FROM pg_sleep(0.002);\n" x 20_000);
     write_file($output, q{});
-    return IPC::Run::start([ 'psql', '-XAtq', '-d', $node->connstr('postgres'), '-f', "$output.sql" ],
-        '>', $output, '2>', "$output.errors");
+    my $login = $node->connstr('postgres') . ' application_name=load';
+    return IPC::Run::start([ 'psql', '-XAtq', '-d', $login, '-f', "$output.sql" ], '>', $output, '2>', "$output.errors");
 }
 
 sub ids_in {
@@ -37,13 +38,7 @@ sub ids_in {
     return slurp_file($output) =~ /^(\d+)\n/gmx;
 }
 
-# Otherwise it flushes most checkpoints in time by itself.
-sub stall_wal_writer {
-    my ($node) = @_;
-    my $idle = q{SELECT pid FROM pg_stat_activity WHERE wait_event = 'WalWriterMain'};
-    return kill 'STOP', wait_until('the WAL writer is idle', sub { $node->sql($idle) });
-}
-
+# A WAL writer that runs flushes most checkpoints in time by itself.
 my $STALLED = 'SIGKILL with the WAL writer stalled';
 my %kill    = (
     $STALLED                => sub { $_[0]->crash },
@@ -51,9 +46,7 @@ my %kill    = (
     'immediate shutdown'    => sub { $_[0]->stop('immediate') },
     'SIGKILL of a backend'  => sub {
         my ($node) = @_;
-        kill 'KILL', $node->sql(<<~'SQL');
-            SELECT min(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
-            SQL
+        kill 'KILL', $node->sql(q{SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'load'});
         $node->await_exit;
     },
 );
@@ -64,7 +57,7 @@ sub run_until_killed {
     stall_wal_writer($node) if $how eq $STALLED;
     my @outputs = map { "$files/$_" } keys @loads;
     my @clients = map { start_client($node, $loads[$_], $outputs[$_]) } keys @loads;
-    wait_until('every client has IDs', sub { all { -s } @outputs });
+    wait_until('every client has IDs', sub { all { ids_in($_) } @outputs });
     Time::HiRes::sleep(rand 0.4);
     $kill{$how}->($node);
     $_->finish for @clients;
