@@ -1,8 +1,8 @@
 # idgen.configure() against a first ID: one of them wins, and no ID has another layout than the database.
 use strict;
 use warnings;
+use GeneratorTest qw(await_wait finish_job start_job);
 use IdgenTest;
-use IPC::Run ();
 use RoutineTest;
 use Test::More;
 
@@ -23,12 +23,10 @@ sub fits_layout {
     return $node->sql("SELECT snowflake_timestamp($id) BETWEEN now() - interval '1 day' AND now()") eq 't';
 }
 
-sub in_background {
-    my ($sql) = @_;
-    my $output = q{};
-    my $psql   = IPC::Run::start([ qw(psql -XAtq -v VERBOSITY=sqlstate -d), $node->connstr('postgres'), '-c', $sql ],
-        '>&', \$output);
-    return sub { $psql->finish; return $output =~ s/\s+//grx };
+# A job that sets off within 3 ms of $time.
+sub start_near {
+    my ($time, $name, $sql) = @_;
+    return start_job($node, $name, sprintf q{SELECT FROM pg_sleep_until(timestamptz '%s' + '%f s'); %s}, $time, rand 0.003, $sql);
 }
 
 my $session = $node->session;
@@ -36,10 +34,10 @@ my $session = $node->session;
 for my $ending (qw(COMMIT ROLLBACK)) {
     start_afresh();
     $session->query_safe("BEGIN; $configure");
-    my $drawn = in_background('SELECT next_snowflake()');
-    $node->wait_for(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE query = 'SELECT next_snowflake()'});
+    my $caller = start_job($node, 'caller', 'SELECT next_snowflake()');
+    await_wait($node, 'caller');
     $session->query_safe($ending);
-    ok(fits_layout($drawn->()), "a first ID waits for configure() and its $ending");
+    ok(fits_layout(finish_job($caller)), "a first ID waits for configure() and its $ending");
     is(has_shop_layout($node), $ending eq 'COMMIT', 'which decides the layout');
 }
 
@@ -80,14 +78,13 @@ $standby->stop;
 my %wins;
 for my $round (1 .. 30) {
     start_afresh();
-    my $start = $node->sql(q{SELECT clock_timestamp() + '60 ms'});
-    my ($configured, @drawn) =
-      map { in_background(sprintf q{SELECT FROM pg_sleep_until(timestamptz '%s' + '%f s'); %s}, $start, rand 0.003, $_) }
-      $configure, ('SELECT next_snowflake()') x 2;
-    my $outcome = $configured->() || 'success';
+    my $start   = $node->sql(q{SELECT clock_timestamp() + '60 ms'});
+    my $changer = start_near($start, 'changer', $configure);
+    my @callers = map { start_near($start, "caller$_", 'SELECT next_snowflake()') } 1, 2;
+    my $outcome = finish_job($changer) =~ s/.*ERROR:\s+(\w+).*/$1/rsx || 'success';
     $wins{$outcome}++;
-    is($outcome, has_shop_layout($node) ? 'success' : 'ERROR:SN004', "race $round: configure() tells the truth");
-    ok(fits_layout($_->()), "race $round: the ID has the database's layout") for @drawn;
+    is($outcome, has_shop_layout($node) ? 'success' : 'SN004', "race $round: configure() tells the truth");
+    ok(fits_layout(finish_job($_)), "race $round: the ID has the database's layout") for @callers;
 }
 note(explain(\%wins));
 
