@@ -107,6 +107,8 @@ like(eval { restore($target, $database, $data) } // $@, qr/layout\ cannot\ chang
 
 $database = new_database();
 restore($target, $database, $custom);
+# An earlier database may have had its number, whose word would refuse before the checkpoint does.
+$target->restart;
 guards_checkpoint_ok('restored', $target, $database);
 
 run_tool($source, 'pg_dumpall', '--no-sync', '--no-role-passwords', '-f', "$files/all");

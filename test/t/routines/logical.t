@@ -6,6 +6,30 @@ use IdgenTest;
 use RoutineTest;
 use Test::More;
 
+# A server deals the layout's numbers into this many hands, and draws from one.
+my $HANDS = 64;
+
+sub hand_of {
+    my ($node) = @_;
+    open_shop($node);
+    my $worker = issuing_worker($node);
+    $node->sql('DROP TABLE orders; DROP EXTENSION idgen');
+    $node->restart;
+    return $worker % $HANDS;
+}
+
+# Without a registry, unrelated servers are only likely to draw from different hands. These do.
+sub new_pair {
+    my ($mode, $registry) = @_;
+    my $publisher = new_shop("${mode}_publisher", registry => $registry, empty => 1);
+    for my $candidate (1 .. 5) {
+        my $subscriber = new_shop("${mode}_subscriber_$candidate", registry => $registry, empty => 1);
+        return ($publisher, $subscriber) if $registry || hand_of($subscriber) != hand_of($publisher);
+        $subscriber->stop;
+    }
+    die "six unrelated servers draw from one hand\n";
+}
+
 sub subscribe {
     my ($publisher, $subscriber, $database) = @_;
     $publisher->sql('CREATE PUBLICATION everything FOR ALL TABLES', $database);
@@ -101,7 +125,7 @@ sub check_subscriber_without_extension {
 
 in_both_modes(sub {
         my ($mode, $registry) = @_;
-        my @pair = map { new_shop("${mode}_$_", registry => $registry, empty => 1) } qw(publisher subscriber);
+        my @pair = new_pair($mode, $registry);
         check_both_sides_issuing($mode, @pair);
         check_subscriber_without_extension($mode, @pair);
         check_schema_from_dump(@pair) if !$registry;
