@@ -24,6 +24,8 @@ sub on_each_server {
     my ($setting, $value_for) = @_;
     for my $server (@servers) {
         reconfigure($server, $setting => $value_for->($server));
+        # The load's sessions may keep their permits for a quarter of a window, but a new one cannot.
+        issuing_worker($server);
         $load->await_progress($server);
     }
     return;
