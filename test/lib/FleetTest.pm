@@ -10,7 +10,7 @@ use IdgenTest;
 use Test::More ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_registry new_generator registry_string copies_of
+our @EXPORT = qw(new_registry new_generator registry_string copies_of stop_streaming require_standby
   issuing_worker await_worker await_sqlstate
   claim_sql lease_of await_renewal keeper_of start_keeper is_unique);
 ## use critic
@@ -60,6 +60,19 @@ sub copies_of {
         $copy->start;
     }
     return @copies;
+}
+
+sub stop_streaming {
+    my ($standby) = @_;
+    reconfigure($standby, primary_conninfo => q{});
+    return $standby->wait_for('SELECT count(*) = 0 FROM pg_stat_wal_receiver');
+}
+
+# Returns once commits wait for these standbys, which they do when the checkpointer has reloaded.
+sub require_standby {
+    my ($node, $names) = @_;
+    reconfigure($node, synchronous_standby_names => $names);
+    return $node->sql('CHECKPOINT');
 }
 
 # The worker number in a new ID. Dies if the call is refused.

@@ -13,7 +13,7 @@ my ($forgotten, $newcomer) = copies_of($known, qw(forgotten newcomer));
 
 is(await_worker($known), 0, 'one grant reaches the standby');
 $primary->wait_for_catchup($standby);
-$standby->stop;
+stop_streaming($standby);
 # It will not hear of the failover, and so uses its grant to the end.
 reconfigure($forgotten, 'idgen.registry' => registry_string($primary));
 is(await_worker($forgotten), 1, 'and one does not');
@@ -21,13 +21,13 @@ my $load = FleetLoad->start($known, $forgotten);
 $load->await_progress;
 await_renewal($primary, 1);
 my $lost_until = lease_of($primary, 1, 'valid_until');
-$primary->stop('immediate');
-$standby->start;
-$standby->promote;
 
-# The new leader's clock is wrong at first: the file that dates the promotion, then the time of a request.
-utime 0, 0, $standby->data_dir . '/pg_wal/00000002.history';
+# The new leader's clock is wrong at first, for requests and in the file that dates the promotion.
+# It is wrong from the start, or a keeper could begin the era in between.
 $standby->set_clock(86_400);
+$primary->stop('immediate');
+$standby->promote;
+utime 0, 0, $standby->data_dir . '/pg_wal/00000002.history';
 $standby->sql('SELECT idgen.release(gen_random_uuid(), 0, now(), now())');
 $standby->set_clock(0);
 
@@ -50,7 +50,7 @@ $standby = new_standby('synchronous', $primary);
 like($primary->error(claim_sql()), qr/SF009.*synchronous_standby_names\ is\ empty/sx,
     'idgen.synchronous_registry needs a synchronous standby');
 $primary->sql('ALTER ROLE fleet SET synchronous_commit = off; ALTER ROLE fleet SET client_min_messages = error');
-reconfigure($primary, synchronous_standby_names => q{*});
+require_standby($primary, q{*});
 $standby->stop;
 
 $known->append_conf('postgresql.conf', sprintf q{idgen.registry = '%s'}, registry_string($primary, $standby));

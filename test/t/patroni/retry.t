@@ -43,7 +43,7 @@ is_deeply(transact('deferred'), [ 'two 2', 0, 1 ], 'a refusal at COMMIT is a rol
 
 # A backend that is ended while it waits for a standby has committed, and never says so.
 $one->sql('ALTER DATABASE postgres SET synchronous_commit = local');
-reconfigure($one, synchronous_standby_names => 'absent');
+require_standby($one, 'absent');
 my $terminator = $one->session;
 $terminator->query_until(qr/waiting/x, <<~'SQL');
     \echo waiting

@@ -7,12 +7,6 @@ use PostgreSQL::Test::Utils qw(command_ok slurp_file);
 use RoutineTest;
 use Test::More;
 
-sub cut_off {
-    my ($standby) = @_;
-    reconfigure($standby, primary_conninfo => q{});
-    return $standby->wait_for('SELECT count(*) = 0 FROM pg_stat_wal_receiver');
-}
-
 sub check_standby {
     my ($mode, $primary, $standby, $orders) = @_;
     is($standby->sql("SELECT (snowflake_decode($orders->{high})).worker"),
@@ -78,10 +72,10 @@ in_both_modes(sub {
         my $primary = new_shop("${mode}_first", registry => $registry, conf => 'wal_keep_size = 128MB');
 
         my $unaware = new_replica("${mode}_unaware", $primary);
-        cut_off($unaware);
+        stop_streaming($unaware);
         my $orders  = place_orders($primary);
         my $lagging = new_replica("${mode}_lagging", $primary);
-        cut_off($lagging);
+        stop_streaming($lagging);
 
         $unaware->promote;
         is($unaware->sql('SELECT count(*), (SELECT last_value FROM idgen.checkpoint) FROM idgen.lease'),
