@@ -6,7 +6,8 @@ use GeneratorTest;
 use IdgenTest;
 use Test::More;
 
-my $node    = new_node('main', faketime => 1);
+# The switches of WAL files bring on checkpoints, which must not remove what the standby still needs.
+my $node    = new_node('main', faketime => 1, conf => 'wal_keep_size = 1GB');
 my $standby = new_standby('standby', $node);
 my $call    = 'SELECT next_snowflake()';
 

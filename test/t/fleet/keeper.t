@@ -33,7 +33,8 @@ for my $signal (qw(pg_terminate_backend pg_cancel_backend)) {
 kill 'KILL', $keeper;
 $server->wait_for_log(qr/reinitializing/x);
 is(await_worker($server), 1, 'after a crash of the keeper the server is a new holder');
-like(keeper_of($server), qr/\A\d+\z/x, 'with one keeper');
+# The postmaster and the call each start one, and the second shows until it finds the post taken.
+ok(wait_until('one keeper is left', sub { keeper_of($server) =~ /\A\d+\z/x }), 'with one keeper');
 
 reconfigure($server, 'idgen.lease_ttl' => '1h');
 await_renewal($registry, 1);

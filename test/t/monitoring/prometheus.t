@@ -112,7 +112,7 @@ is(await_series('ALERTS{alertname="IdgenClockDrift"}')->{metric}{server},
 $registry->stop;
 is(await_alert('IdgenLeaseEnding')->{datname}, 'postgres', 'without the registry, the lease is seen to end');
 
-ok(scalar series($_), "the rules' $_ is exported")
+ok(await_series($_), "the rules' $_ is exported")
   for uniq slurp_file("$examples/idgen-alerts.yml") =~ /\b(idgen_\w+)/gx;
 
 done_testing;

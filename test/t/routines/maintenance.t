@@ -5,7 +5,8 @@ use IdgenTest;
 use RoutineTest;
 use Test::More;
 
-my $node = new_shop('main', empty => 1, conf => 'allow_in_place_tablespaces = on',
+# VACUUM FULL of the catalogs can deadlock with autovacuum.
+my $node = new_shop('main', empty => 1, conf => "allow_in_place_tablespaces = on\nautovacuum = off",
     init => { extra => ['--data-checksums'] });
 $node->sql(<<~'SQL');
     CREATE ROLE founder SUPERUSER;

@@ -10,7 +10,7 @@ use Test::More;
 sub archive_everything {
     my ($node) = @_;
     my $segment = $node->sql(q{SELECT pg_walfile_name(pg_switch_wal())});
-    return wait_until("$segment is archived", sub { -e $node->archive_dir . "/$segment" });
+    return $node->wait_for("SELECT last_archived_wal >= '$segment' FROM pg_stat_archiver");
 }
 
 # Archives where the origin does, as a recovered server must: that is how timelines stay distinct.
