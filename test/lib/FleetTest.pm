@@ -42,8 +42,12 @@ sub new_generator {
     my ($name, $registry, %options) = @_;
     my $string = ref $registry ? registry_string($registry) : $registry;
     my $ttl    = $options{ttl} // '5s';
-    my $node   = new_node($name, %options,
-        conf => "idgen.registry = '$string'\nidgen.lease_ttl = '$ttl'\n" . ($options{conf} // q{}));
+    my $node   = new_node($name, %options, conf => <<~"CONF" . ($options{conf} // q{}));
+        idgen.registry = '$string'
+        idgen.lease_ttl = '$ttl'
+        # Above what the kernel of a test machine estimates for its own clock.
+        idgen.drift_warning = 250ms
+        CONF
     $node->sql("SELECT idgen.configure('$options{layout}')") if $options{layout};
     return $node;
 }
