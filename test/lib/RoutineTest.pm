@@ -14,7 +14,7 @@ use Test::More;
 use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(shop_layout shop_schema new_shop new_shop_registry in_both_modes open_shop
+our @EXPORT = qw(shop_layout shop_schema new_shop in_both_modes open_shop
   place_orders has_shop_layout checkpoint_of continues_ok succeeds_ok guards_checkpoint_ok
   repeats_side_by_side run_tool new_replica);
 ## use critic
@@ -41,11 +41,6 @@ sub open_shop {
     return;
 }
 
-sub new_shop_registry {
-    my ($name) = @_;
-    return new_registry($name, layout => shop_layout());
-}
-
 # A node with a fake clock that has issued no ID. Takes new_node's options, registry => $node, and
 # empty => 1 for no extension and no table.
 sub new_shop {
@@ -68,7 +63,7 @@ sub new_replica {
 sub in_both_modes {
     my ($scenario) = @_;
     $scenario->('local', undef);
-    my $registry = new_shop_registry('the_registry');
+    my $registry = new_registry('the_registry', layout => shop_layout());
     $scenario->('registry', $registry);
     return;
 }
