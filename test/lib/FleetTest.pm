@@ -5,15 +5,13 @@ use strict;
 use warnings;
 use parent 'Exporter';
 
-use FakedKeeperNode;
 use File::Basename qw(dirname);
-use GeneratorTest qw(status_of);
 use IdgenTest;
 use Test::More ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_registry new_generator registry_string reconfigure copies_of
-  issuing_worker await_worker await_sqlstate status_of
+our @EXPORT = qw(new_registry new_generator registry_string copies_of stop_streaming require_standby
+  issuing_worker await_worker await_sqlstate
   claim_sql lease_of await_renewal keeper_of start_keeper is_unique);
 ## use critic
 
@@ -44,12 +42,12 @@ sub new_generator {
     my ($name, $registry, %options) = @_;
     my $string = ref $registry ? registry_string($registry) : $registry;
     my $ttl    = $options{ttl} // '5s';
-    my $node   = new_node($name, %options, start => 0,
-        conf => "idgen.registry = '$string'\nidgen.lease_ttl = '$ttl'\n" . ($options{conf} // q{}));
-    FakedKeeperNode->adopt($node) if $options{faketime};
-    return $node if !($options{start} // 1);
-    $node->start;
-    $node->sql('CREATE EXTENSION idgen') if $options{extension} // 1;
+    my $node   = new_node($name, %options, conf => <<~"CONF" . ($options{conf} // q{}));
+        idgen.registry = '$string'
+        idgen.lease_ttl = '$ttl'
+        # Above what the kernel of a test machine estimates for its own clock.
+        idgen.drift_warning = 250ms
+        CONF
     $node->sql("SELECT idgen.configure('$options{layout}')") if $options{layout};
     return $node;
 }
@@ -68,13 +66,17 @@ sub copies_of {
     return @copies;
 }
 
-# Changes settings in postgresql.conf, and returns once new sessions have them.
-sub reconfigure {
-    my ($node, %settings) = @_;
-    my $loaded = $node->sql('SELECT pg_conf_load_time()');
-    $node->append_conf('postgresql.conf', "$_ = '$settings{$_}'") for sort keys %settings;
-    $node->reload;
-    return $node->wait_for("SELECT pg_conf_load_time() <> '$loaded'");
+sub stop_streaming {
+    my ($standby) = @_;
+    reconfigure($standby, primary_conninfo => q{});
+    return $standby->wait_for('SELECT count(*) = 0 FROM pg_stat_wal_receiver');
+}
+
+# Returns once commits wait for these standbys, which they do when the checkpointer has reloaded.
+sub require_standby {
+    my ($node, $names) = @_;
+    reconfigure($node, synchronous_standby_names => $names);
+    return $node->sql('CHECKPOINT');
 }
 
 # The worker number in a new ID. Dies if the call is refused.

@@ -7,12 +7,12 @@ use parent qw(Exporter);
 
 use IdgenTest;
 use IPC::Run ();
-use PostgreSQL::Test::Utils qw(slurp_file system_or_bail);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id reconfigure refused
-  start_job start_with status_of);
+our @EXPORT = qw(alerts_in_log await_wait draw finish_job new_database next_id refused
+  stall_wal_writer start_job);
 ## use critic
 
 sub next_id {
@@ -26,11 +26,6 @@ sub draw {
     return "SELECT max(next_snowflake()) FROM (SELECT generate_series(1, $count)) AS calls";
 }
 
-sub status_of {
-    my ($node, $columns, $database) = @_;
-    return $node->sql("SELECT $columns FROM idgen.status", $database);
-}
-
 # A database with the extension, and with a layout if one is given.
 sub new_database {
     my ($node, $name, $layout) = @_;
@@ -39,21 +34,18 @@ sub new_database {
     return $name;
 }
 
-# Starts the server with test/lib/$library.cpp in the place of part of libc.
-sub start_with {
-    my ($node, $library) = @_;
-    my $file = $node->basedir . "/$library.so";
-    system_or_bail(qw(g++ -shared -fPIC), "test/lib/$library.cpp", '-o', $file);
-    local $ENV{LD_PRELOAD} = $file;
-    return $node->start;
-}
-
-# Returns once new sessions have the value.
-sub reconfigure {
-    my ($node, $setting, $value) = @_;
-    $node->append_conf('postgresql.conf', "$setting = '$value'");
-    $node->reload;
-    return $node->wait_for("LOAD 'idgen'; SELECT current_setting('$setting') = '$value'");
+# Stops the WAL writer while it holds no lock. From then on, WAL reaches the file only if a backend
+# flushes it.
+sub stall_wal_writer {
+    my ($node) = @_;
+    my $pid = wait_until('the WAL writer runs',
+        sub { $node->sql(q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'}) });
+    return wait_until('the WAL writer is stopped while idle', sub {
+            kill 'STOP', $pid;
+            return 1 if $node->sql("SELECT wait_event FROM pg_stat_activity WHERE pid = $pid") eq 'WalWriterMain';
+            kill 'CONT', $pid;
+            return 0;
+    });
 }
 
 # Tests that the whole message of an error has this SQLSTATE, detail and hint.

@@ -4,16 +4,17 @@ package IdgenTest;
 # CONTRIBUTING.md lists them.
 use strict;
 use warnings;
+use feature qw(state);
 use parent qw(PostgreSQL::Test::Cluster Exporter);
 
 use Carp qw(croak);
 use File::Basename qw(dirname);
 use POSIX qw(floor strftime);
-use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
+use PostgreSQL::Test::Utils qw(append_to_file run_command slurp_file system_or_bail);
 use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_node new_standby wait_until write_file);
+our @EXPORT = qw(new_node new_standby reconfigure status_of wait_until write_file);
 ## use critic
 
 # PostgreSQL::Test sends standard error to a log file, and with it the reason why a test died.
@@ -119,6 +120,22 @@ sub wait_for {
         sub { ($self->psql($database // 'postgres', $query))[1] eq 't' });
 }
 
+sub status_of {
+    my ($node, $columns, $database) = @_;
+    return $node->sql("SELECT $columns FROM idgen.status", $database);
+}
+
+# Changes settings in postgresql.conf, and returns once new sessions have them. A setting of its
+# own marks the reload: the server may spell a value otherwise, and its clock may stand still.
+sub reconfigure {
+    my ($node, %settings) = @_;
+    state $reloads = 0;
+    $settings{'test.reload'} = ++$reloads;
+    $node->append_conf('postgresql.conf', join "\n", map { "$_ = '$settings{$_}'" } sort keys %settings);
+    $node->reload;
+    return $node->wait_for("SELECT current_setting('test.reload', true) = '$reloads'");
+}
+
 # The wall clock, of a node made with faketime => 1
 
 # Lets the clock run $offset seconds from the true time.
@@ -160,15 +177,32 @@ sub _write_clock {
 
 # Starting and stopping
 
+# The path of test/lib/$name.cpp as a shared library.
+sub _built_library {
+    my ($name) = @_;
+    state $directory = PostgreSQL::Test::Utils::tempdir();
+    my $library = "$directory/$name.so";
+    system_or_bail(qw(g++ -shared -fPIC -o), $library, dirname(__FILE__) . "/$name.cpp") if !-e $library;
+    return $library;
+}
+
 # pg_ctl takes a server whose clock is behind its own for a stale one, so it gets the fake clock too.
 sub start {
     my ($self, @options) = @_;
     return $self->SUPER::start(@options) if !$self->{idgen_clock};
-    my ($library) = glob '/usr/lib/*/faketime/libfaketime.so.1';
-    local $ENV{LD_PRELOAD} = $library // croak 'libfaketime is not installed';
+    my ($faketime) = glob '/usr/lib/*/faketime/libfaketime.so.1';
+    croak 'libfaketime is not installed' if !$faketime;
+    local $ENV{LD_PRELOAD} = _built_library('plain_select') . " $faketime";
     local @ENV{qw(FAKETIME_TIMESTAMP_FILE FAKETIME_NO_CACHE FAKETIME_DONT_FAKE_MONOTONIC NO_FAKE_STAT TZ)} =
       ($self->{idgen_clock}, 1, 1, 1, 'UTC');
     return $self->SUPER::start(@options);
+}
+
+# Starts the server with test/lib/$name.cpp in the place of part of a system library.
+sub start_with {
+    my ($self, $name) = @_;
+    local $ENV{LD_PRELOAD} = _built_library($name);
+    return $self->start;
 }
 
 sub restart {
@@ -177,15 +211,32 @@ sub restart {
     return $self->start;
 }
 
+# For a server that goes down without stop().
+sub await_exit {
+    my ($self) = @_;
+    wait_until($self->name . ' is down', sub { !-e $self->data_dir . '/postmaster.pid' });
+    $self->stop('immediate', fail_ok => 1);    # makes the node forget its process
+    return 1;
+}
+
+sub postmaster_pid {
+    my ($self) = @_;
+    return (slurp_file($self->data_dir . '/postmaster.pid') =~ /\A(\d+)/x)[0];
+}
+
+sub child_pids {
+    my ($self) = @_;
+    my ($pids) = run_command([ 'pgrep', '--parent', $self->postmaster_pid ]);
+    return split q{ }, $pids;
+}
+
 # SIGKILL to the postmaster and all its children: no process gets to write anything more.
 sub crash {
     my ($self) = @_;
-    my $pid_file = $self->data_dir . '/postmaster.pid';
-    my ($postmaster) = slurp_file($pid_file) =~ /\A(\d+)/x;
+    my $postmaster = $self->postmaster_pid;
     kill 'STOP', $postmaster;
     wait_until('the postmaster stops', sub { _process_state($postmaster) eq 'T' });
-    my ($children) = PostgreSQL::Test::Utils::run_command([ 'pgrep', '--parent', $postmaster ]);
-    my @children = split q{ }, $children;
+    my @children = $self->child_pids;
     kill 'STOP', @children;
     kill 'KILL', @children;
     $self->kill9;
@@ -193,7 +244,7 @@ sub crash {
         wait_until("process $pid is gone", sub { _process_state($pid) =~ /[XZ]/x });
     }
     # In a container the dead may stay zombies, and their lock files would pass for live ones.
-    unlink $pid_file, $self->host . '/.s.PGSQL.' . $self->port . '.lock';
+    unlink $self->data_dir . '/postmaster.pid', $self->host . '/.s.PGSQL.' . $self->port . '.lock';
     return;
 }
 

@@ -43,7 +43,7 @@ is_deeply(transact('deferred'), [ 'two 2', 0, 1 ], 'a refusal at COMMIT is a rol
 
 # A backend that is ended while it waits for a standby has committed, and never says so.
 $one->sql('ALTER DATABASE postgres SET synchronous_commit = local');
-reconfigure($one, synchronous_standby_names => 'absent');
+require_standby($one, 'absent');
 my $terminator = $one->session;
 $terminator->query_until(qr/waiting/x, <<~'SQL');
     \echo waiting
@@ -69,7 +69,7 @@ is(issuer(), 'two', 'so IDs come from the next');
 is_deeply(transact('refused'), [ 'two 2', 0, 1 ], 'and a transaction moves there');
 
 $one->set_clock(0);
-my ($postmaster) = PostgreSQL::Test::Utils::slurp_file($one->data_dir . '/postmaster.pid') =~ /\A(\d+)/x;
+my $postmaster = $one->postmaster_pid;
 kill 'STOP', $postmaster;
 my $despite_hang = eval { issuer() };
 kill 'CONT', $postmaster;
