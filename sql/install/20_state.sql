@@ -4,6 +4,7 @@
 CREATE SEQUENCE idgen.checkpoint MINVALUE 0 START 0;
 COMMENT ON SEQUENCE idgen.checkpoint IS 'a time in Unix milliseconds that is later than every ID issued';
 
+-- Not dumped: nothing could keep a restore from overwriting the seal of a database in use.
 CREATE SEQUENCE idgen.seal_epoch MINVALUE 0 START 0;
 CREATE SEQUENCE idgen.seal_shape MINVALUE 0 START 0;
 COMMENT ON SEQUENCE idgen.seal_epoch IS 'epoch of the layout under which IDs have been issued';
@@ -11,7 +12,7 @@ COMMENT ON SEQUENCE idgen.seal_shape IS 'the rest of the layout under which IDs 
 
 CREATE TABLE idgen.stored_layout (layout snowflake_layout NOT NULL) USING heap;
 COMMENT ON TABLE idgen.stored_layout IS
-  'the layout set by idgen.configure(); with no row, the one in the extension''s comment, or the default';
+  'the layout that was configured or is in use; with no row, the one in the extension''s comment, or the default';
 
 CREATE TABLE idgen.lease (
   worker      integer NOT NULL,
@@ -39,8 +40,6 @@ ALTER TABLE idgen.lease REPLICA IDENTITY FULL;
 ALTER TABLE idgen.registry_era REPLICA IDENTITY FULL;
 
 SELECT pg_catalog.pg_extension_config_dump('idgen.checkpoint', '');
-SELECT pg_catalog.pg_extension_config_dump('idgen.seal_epoch', '');
-SELECT pg_catalog.pg_extension_config_dump('idgen.seal_shape', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen.stored_layout', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen.lease', '');
 

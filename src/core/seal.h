@@ -18,7 +18,7 @@ struct Seal {
 
 [[nodiscard]] Seal seal_of(const Layout& layout);
 
-// Empty unless both numbers come from one seal: a restore sets them one at a time.
+// Empty unless both numbers come from one seal: a script or a crash can change just one.
 [[nodiscard]] std::optional<Layout> sealed_layout(const Seal& seal);
 
 }  // namespace idgen

@@ -57,6 +57,12 @@ void for_each_row(Relation table, Visit visit, Snapshot snapshot = SnapshotSelf)
   table_endscan(scan);
 }
 
+[[nodiscard]] inline bool has_rows(Relation table) {
+  bool found = false;
+  for_each_row(table, [&](HeapTuple) { found = true; });
+  return found;
+}
+
 [[nodiscard]] inline std::optional<Datum> column(Relation table, HeapTuple row, int number) {
   bool is_null = false;
   const Datum value = heap_getattr(row, number, RelationGetDescr(table), &is_null);

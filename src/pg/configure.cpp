@@ -5,7 +5,6 @@
 #include "pg/layout_note.h"
 #include "pg/layout_seal.h"
 #include "pg/layout_type.h"
-#include "pg/result_row.h"
 #include "pg/shared_state.h"
 #include "pg/stored_layout.h"
 #include "pg/stored_value.h"
@@ -18,12 +17,6 @@ namespace {
                                                   layout_text(frozen), layout_text(wanted))});
 }
 
-bool has_rows(Relation table) {
-  bool found = false;
-  for_each_row(table, [&](HeapTuple) { found = true; });
-  return found;
-}
-
 // A script that resets all sequences wipes the seal until the next permit, but not the server's
 // memory of the last one.
 std::optional<Layout> frozen_layout(const Relations& found) {
@@ -31,7 +24,7 @@ std::optional<Layout> frozen_layout(const Relations& found) {
   return sealed ? sealed : layout_in_use(published_offer(), found.checkpoint);
 }
 
-// For when the seal is missing: logical replication does not copy it, and a script may reset it.
+// For when the seal is missing: no dump or subscription copies it, and a script may reset it.
 bool shows_signs_of_use(const Relations& found) {
   Relation checkpoint = relation_open(found.checkpoint, AccessShareLock);
   Relation lease = table_open(found.lease, AccessShareLock);
@@ -63,8 +56,8 @@ void replace_rows(Relation table, const Layout& layout) {
     CheckTableNotInUse(table, "idgen.configure()");
     give_empty_storage(table);
   }
-  heap_insert(table, ResultRow().datum(layout_datum(layout)).tuple(RelationGetDescr(table)),
-              GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, nullptr);
+  heap_insert(table, layout_row(table, layout), GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL,
+              nullptr);
   write_layout_note(layout);
   CacheInvalidateRelcache(table);
   CommandCounterIncrement();
@@ -118,14 +111,26 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   if (!CALLED_AS_TRIGGER(fcinfo)) {
     elog(ERROR, "not called as a trigger");
   }
-  Relation table = reinterpret_cast<TriggerData*>(fcinfo->context)->tg_relation;
+  const auto* event = reinterpret_cast<TriggerData*>(fcinfo->context);
+  Relation table = event->tg_relation;
   LockRelation(table, kLayoutChangeLock);
+  const Relations found = relations();
+  auto frozen = frozen_layout(found);
+  if (TRIGGER_FIRED_FOR_ROW(event->tg_event)) {
+    // The new row of an INSERT, and otherwise the old.
+    const auto row = layout_in_row(table, event->tg_trigtuple);
+    if (!TRIGGER_FIRED_BY_INSERT(event->tg_event)) {
+      frozen = !frozen && shows_signs_of_use(found) ? row : frozen;
+    } else if (frozen && row && row != frozen) {
+      raise_frozen(*frozen, *row);
+    }
+  }
   Layout layout;
   if (const auto problem = scan_layout(table, layout)) {
     raise_problem(*problem);
   }
-  if (const auto sealed = frozen_layout(relations()); sealed && *sealed != layout) {
-    raise_frozen(*sealed, layout);
+  if (frozen && *frozen != layout) {
+    raise_frozen(*frozen, layout);
   }
   write_layout_note(layout);
   CacheInvalidateRelcache(table);

@@ -106,7 +106,11 @@ std::optional<Problem> check_seal(const Relations& relations, const Layout& layo
 }
 
 std::optional<Problem> ensure_seal(const Relations& relations, const Layout& layout) {
-  return compare_seal(relations, layout, true);
+  const auto problem = compare_seal(relations, layout, true);
+  if (!problem) {
+    ensure_layout_row(relations.stored_layout, layout);
+  }
+  return problem;
 }
 
 }  // namespace idgen::pg

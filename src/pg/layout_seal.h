@@ -21,7 +21,7 @@ inline constexpr LOCKMODE kLayoutChangeLock = ExclusiveLock;
 // Whether the seal, if there is one, is this layout's.
 [[nodiscard]] std::optional<Problem> check_seal(const Relations& relations, const Layout& layout);
 
-// The same, and writes the seal if there is none.
+// The same, and writes the seal and the layout's row if there are none.
 [[nodiscard]] std::optional<Problem> ensure_seal(const Relations& relations, const Layout& layout);
 
 }  // namespace idgen::pg

@@ -5,6 +5,7 @@
 #include "pg/catalog.h"
 #include "pg/layout_note.h"
 #include "pg/layout_type.h"
+#include "pg/result_row.h"
 
 namespace idgen::pg {
 namespace {
@@ -32,12 +33,25 @@ std::optional<Problem> load_cache(Relation table) {
   return problem;
 }
 
+bool has_layout_column(Relation table) {
+  TupleDesc shape = RelationGetDescr(table);
+  return shape->natts >= 1 && !TupleDescAttr(shape, 0)->attisdropped &&
+         TupleDescAttr(shape, 0)->attlen == sizeof(Layout);
+}
+
 }  // namespace
 
+std::optional<Layout> layout_in_row(Relation table, HeapTuple row) {
+  const auto value = has_layout_column(table) ? column(table, row, 1) : std::nullopt;
+  return value ? std::optional{layout_from_datum(*value)} : std::nullopt;
+}
+
+HeapTuple layout_row(Relation table, const Layout& layout) {
+  return ResultRow().datum(layout_datum(layout)).tuple(RelationGetDescr(table));
+}
+
 std::optional<Problem> scan_layout(Relation table, Layout& layout) {
-  TupleDesc shape = RelationGetDescr(table);
-  if (shape->natts < 1 || TupleDescAttr(shape, 0)->attisdropped ||
-      TupleDescAttr(shape, 0)->attlen != sizeof(Layout)) {
+  if (!has_layout_column(table)) {
     return Problem{Refusal::kStateDamaged, "idgen.stored_layout has other columns."};
   }
   if (auto problem = unlogged_problem(table)) {
@@ -46,9 +60,8 @@ std::optional<Problem> scan_layout(Relation table, Layout& layout) {
   std::optional<Layout> first;
   std::optional<Layout> other;
   for_each_row(table, [&](HeapTuple row) {
-    if (const auto value = column(table, row, 1)) {
-      const Layout stored = layout_from_datum(*value);
-      (first && stored != *first ? other : first) = stored;
+    if (const auto stored = layout_in_row(table, row)) {
+      (first && stored != first ? other : first) = stored;
     }
   });
   if (!first) {
@@ -62,6 +75,17 @@ std::optional<Problem> scan_layout(Relation table, Layout& layout) {
   }
   layout = *first;
   return std::nullopt;
+}
+
+void ensure_layout_row(Oid relation, const Layout& layout) {
+  Relation table = XactReadOnly ? nullptr : try_open(relation, RowExclusiveLock);
+  if (table == nullptr) {
+    return;
+  }
+  if (has_layout_column(table) && !has_rows(table) && !index_problem(table)) {
+    append_durably(table, layout_row(table, layout));
+  }
+  table_close(table, RowExclusiveLock);
 }
 
 void forget_database_layout() { cache_valid = false; }

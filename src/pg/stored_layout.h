@@ -21,4 +21,11 @@ void forget_database_layout();
 // Reads the open table, past the cache. With no row, the note in the extension's comment decides.
 [[nodiscard]] std::optional<Problem> scan_layout(Relation table, Layout& layout);
 
+[[nodiscard]] std::optional<Layout> layout_in_row(Relation table, HeapTuple row);
+[[nodiscard]] HeapTuple layout_row(Relation table, const Layout& layout);
+
+// Gives an empty table the sealed layout, if that needs no wait. Dumps then name even the default,
+// and the comment of a restored dump does not decide.
+void ensure_layout_row(Oid relation, const Layout& layout);
+
 }  // namespace idgen::pg
