@@ -39,7 +39,9 @@ groups:
           summary: "The clock of {{ $labels.instance }} is off by more than idgen.drift_warning"
 
       - alert: IdgenNeedsReview
-        expr: idgen_event_age_seconds{kind=~"worker_reused|checkpoint_lowered|checkpoint_lost|lease_lost"} < 900
+        expr: >
+          idgen_event_age_seconds{kind=~"worker_reused|checkpoint_lowered|checkpoint_lost|lease_lost|registry_left"}
+          < 900
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.datname }} on {{ $labels.instance }} reported {{ $labels.kind }}"

@@ -77,11 +77,21 @@ class OfferMaker {
     if (offer.permit.covers(now)) {
       if (local) {
         record_local_lease(leases, terms_, *local, now);
+        alert_if_registry_left(local->worker);
       }
       database_.lease = lease;
       database_.terms = terms_;
     }
     return offer;
+  }
+
+  void alert_if_registry_left(Worker worker) const {
+    if (database_.terms.identity.uses_registry && !terms_.identity.placement.worker_id) {
+      alert("registry_left",
+            psprintf("idgen.registry was emptied with no idgen.worker_id, so this database has "
+                     "picked worker number %d, which another server may have.",
+                     worker));
+    }
   }
 
   void publish(const Offer& offer) {

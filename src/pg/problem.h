@@ -50,7 +50,8 @@ inline constexpr auto kRefusalKinds = std::to_array<RefusalKind>({
      "Retry. Look in pg_locks for a session that holds or awaits a lock on an object in schema "
      "idgen."},
     {"SF005", "no_lease", "server has no lease from the registry",
-     "Retry on another server, and check idgen.registry. Service returns when the registry does."},
+     "Retry on another server. Check the registry, idgen.registry and the files that it names; "
+     "service then returns by itself."},
     {"SF006", "no_free_worker", "no worker number is free",
      "Retry on another server, or after that time. See idgen.lease for who holds the numbers."},
     {"SF007", "clock_offset", "clock is too far from the registry's",

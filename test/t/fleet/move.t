@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 use FleetTest;
-use GeneratorTest qw(finish_job start_job);
+use GeneratorTest qw(alerts_in_log finish_job start_job);
 use IdgenTest;
 use FleetLoad;
 use LoopbackProxy;
@@ -62,5 +62,12 @@ my $caller = start_job($first, 'caller', 'SELECT (snowflake_decode(next_snowflak
 wait_until('the call has started a keeper', sub { keeper_of($first) });
 reconfigure($first, 'idgen.registry' => q{});
 is(finish_job($caller), 2, 'a call that waits for a grant follows a reload');
+
+is(alerts_in_log($first, 'registry_left'), 0, 'leaving by the steps raises no alert');
+my $careless = new_generator('careless', $registry);
+await_worker($careless);
+reconfigure($careless, 'idgen.registry' => q{});
+await_worker($careless);
+is(alerts_in_log($careless, 'registry_left'), 1, 'leaving without a number does');
 
 done_testing;
