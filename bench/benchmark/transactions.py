@@ -68,11 +68,12 @@ def quiet(setting: Setting, results: Results) -> None:
     """One transaction a second. The contenders run side by side, on schedules of their own."""
     Session("postgres").run(f"SELECT {IDGEN.call}")
     seconds = setting.sizes.slow_seconds
-    with ThreadPoolExecutor() as pool:
-        runs = {each.name: pool.submit(p99_milliseconds, each, 1, seconds, 1, seed)
-                for seed, each in enumerate(PAIR, start=3)}
-    for name, run in runs.items():
-        results.add("p99, 1 clients, 1 a second", name, "ms", [run.result()])
+    for clients in (1, 2):
+        with ThreadPoolExecutor() as pool:
+            runs = {each.name: pool.submit(p99_milliseconds, each, clients, seconds, 1, seed)
+                    for seed, each in enumerate(PAIR, start=3)}
+        for name, run in runs.items():
+            results.add(f"p99, {clients} clients, 1 a second", name, "ms", [run.result()])
 
 
 def first_call_milliseconds(contender: Contender, restart: bool) -> float:
