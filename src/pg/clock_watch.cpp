@@ -29,20 +29,31 @@ std::optional<std::int64_t> kernel_drift_ns() {
   return std::nullopt;
 }
 
+// Of the wall clock over the monotonic one. Empty if each try was preempted between the reads.
+std::optional<std::int64_t> wall_lead_ns() {
+  for (int tries = 0; tries < 3; ++tries) {
+    const std::int64_t before = monotonic_ns();
+    const std::int64_t lead = wall_ns() - before;
+    if (monotonic_ns() - before <= 10 * kNsPerMs) {
+      return lead;
+    }
+  }
+  return std::nullopt;
+}
+
 // Slewing moves both clocks alike, so their difference changes only by a step. Returns its size.
 std::int64_t take_sample(ClockState& clock) {
-  const std::int64_t before = monotonic_ns();
-  const std::int64_t lead = wall_ns() - before;
-  if (monotonic_ns() - before > 10 * kNsPerMs) {
-    return 0;  // preempted between the reads
+  const auto lead = wall_lead_ns();
+  if (!lead) {
+    return 0;
   }
-  const std::int64_t step = lead - clock.wall_lead_ns.value_or(lead);
+  const std::int64_t step = *lead - clock.wall_lead_ns.value_or(*lead);
   clock.wall_lead_ns = lead;
   if (std::abs(step) < kSmallestJump * kNsPerMs) {
     return 0;
   }
   ++clock.jumps;
-  clock.jumped_at = before / kNsPerMs;
+  clock.jumped_at = monotonic_ms();
   return step;
 }
 

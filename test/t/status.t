@@ -70,4 +70,12 @@ is($standby->sqlstate('SELECT idgen.retire_worker()'), '25006', 'and cannot reti
 $standby->promote;
 is(status_of($standby, 'worker, state'), '|idle', 'promoted, it is idle until its first call');
 
+my $preempted = new_node('preempted');
+$preempted->stop;
+$preempted->start_with('preempted_jump');
+next_id($preempted);
+write_file($preempted->data_dir . '/jump', q{});
+next_id($preempted);
+is(alerts_in_log($preempted, 'clock_jumped_forward'), 1, 'a call that is held up between the clocks still sees a jump');
+
 done_testing;
