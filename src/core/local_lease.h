@@ -20,7 +20,7 @@ struct LocalRow {
 };
 
 struct Claimant {
-  std::uint64_t hash;      // of the system identifier and the database's OID
+  std::uint64_t hash;      // of what all timelines of the holder share
   std::uint32_t timeline;  // from 1
   WorkerRange range;
   bool configured;            // the range is one number, to be taken whoever has it

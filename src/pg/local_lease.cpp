@@ -11,23 +11,29 @@
 namespace idgen::pg {
 namespace {
 
-std::span<LocalRow> read_local_rows(Relation table, const Placement& placement) {
+// An extension that was dropped took its bars and its checkpoint along, so the next is a new
+// holder.
+const char* holder_name(const Terms& terms) {
+  return psprintf("%s/%u", this_copy(), terms.checkpoint);
+}
+
+std::span<LocalRow> read_local_rows(Relation table, const Terms& terms) {
   const auto stored = read_lease_rows(table, SnapshotSelf);
   const auto rows = allocate_span<LocalRow>(stored.size());
-  const char* holder = this_copy();
+  const char* holder = holder_name(terms);
+  const LeaseSource source = local_source(terms.identity.placement);
   std::ranges::transform(stored, rows.begin(), [&](const LeaseRow& row) {
-    return LocalRow{
-        .worker = row.worker,
-        .mine = row.source == local_source(placement) && std::strcmp(row.holder, holder) == 0,
-        .valid_from = row.valid_from,
-        .valid_until = row.valid_until.value_or(0)};
+    return LocalRow{.worker = row.worker,
+                    .mine = row.source == source && std::strcmp(row.holder, holder) == 0,
+                    .valid_from = row.valid_from,
+                    .valid_until = row.valid_until.value_or(0)};
   });
   return rows;
 }
 
 LocalLease choose(std::span<const LocalRow> rows, const Terms& terms, UnixMs now) {
   const Placement& placement = terms.identity.placement;
-  const std::array<std::uint64_t, 2> origin{GetSystemIdentifier(), MyDatabaseId};
+  const std::array<std::uint64_t, 3> origin{GetSystemIdentifier(), MyDatabaseId, terms.checkpoint};
   const Claimant claimant{
       .hash = hash_bytes_extended(reinterpret_cast<const unsigned char*>(origin.data()),
                                   sizeof(origin), 0),
@@ -46,17 +52,17 @@ std::optional<Problem> choice_problem(const LocalLease& lease) {
                                                   time_text(lease.not_before))};
 }
 
-void bar(Relation table, Worker worker, UnixMs claimed_at, UnixMs until) {
+void bar(Relation table, const Terms& terms, Worker worker, UnixMs claimed_at, UnixMs until) {
   append_durably(table, lease_tuple(table, {.worker = worker,
                                             .source = LeaseSource::kRetired,
-                                            .holder = this_copy(),
+                                            .holder = holder_name(terms),
                                             .valid_from = claimed_at,
                                             .valid_until = std::max(until, claimed_at + 1)}));
 }
 
 // A registry's number has no claim here, and the registry's own bar ends when the server leaves it.
 // It is barred only as far as its IDs reach, since the registry may grant it again.
-void bar_granted_number(Relation table, UnixMs until, UnixMs now) {
+void bar_granted_number(Relation table, const Terms& terms, UnixMs until, UnixMs now) {
   const DatabaseState& database = database_state();
   const Worker worker = database.lease.worker;
   if (!database.terms.identity.uses_registry || worker == kNoWorker) {
@@ -65,7 +71,8 @@ void bar_granted_number(Relation table, UnixMs until, UnixMs now) {
   const Layout& layout = database.terms.layout;
   const Word word = word_of(layout, worker);
   const UnixMs reach = std::max(now, word != 0 ? last_used(layout, word) : 0);
-  bar(table, worker, now, std::min(until, reach + layout.tick_ms + settings.checkpoint_window));
+  bar(table, terms, worker, now,
+      std::min(until, reach + layout.tick_ms + settings.checkpoint_window));
 }
 
 bool is_open_claim(std::span<const LocalRow> rows, const LocalRow& row) {
@@ -79,8 +86,7 @@ LeaseSource local_source(const Placement& placement) {
 }
 
 LocalLease pick_local_lease(Relation table, const Terms& terms, UnixMs checkpoint, UnixMs now) {
-  const Placement& placement = terms.identity.placement;
-  LocalLease lease = choose(read_local_rows(table, placement), terms, now);
+  LocalLease lease = choose(read_local_rows(table, terms), terms, now);
 
   // A claim is written after the checkpoint has passed it. So this checkpoint was reset while no
   // server remembered it, and nothing tells how far the number's IDs reach.
@@ -88,8 +94,8 @@ LocalLease pick_local_lease(Relation table, const Terms& terms, UnixMs checkpoin
     alert("checkpoint_lost", psprintf("idgen.checkpoint was reset, so the claim of worker number "
                                       "%d has been ended.",
                                       lease.worker));
-    bar(table, lease.worker, lease.claimed_at, now + settings.checkpoint_window);
-    lease = choose(read_local_rows(table, placement), terms, now);
+    bar(table, terms, lease.worker, lease.claimed_at, now + settings.checkpoint_window);
+    lease = choose(read_local_rows(table, terms), terms, now);
   }
   if (const auto problem = choice_problem(lease)) {
     refuse(*problem);
@@ -102,7 +108,7 @@ std::optional<Problem> preview_local_lease(Relation table, const Terms& terms, U
   if (auto problem = lease_table_problem(table)) {
     return problem;
   }
-  lease = choose(read_local_rows(table, terms.identity.placement), terms, now);
+  lease = choose(read_local_rows(table, terms), terms, now);
   return choice_problem(lease);
 }
 
@@ -111,7 +117,7 @@ void record_local_lease(Relation table, const Terms& terms, const LocalLease& le
   if (lease.choice != Choice::kKept) {
     append_durably(table, lease_tuple(table, {.worker = lease.worker,
                                               .source = source,
-                                              .holder = this_copy(),
+                                              .holder = holder_name(terms),
                                               .valid_from = now}));
   }
   if (lease.choice == Choice::kReused) {
@@ -124,7 +130,7 @@ void record_local_lease(Relation table, const Terms& terms, const LocalLease& le
 
 void bar_used_numbers(Relation table, const Terms& terms, UnixMs until, UnixMs now) {
   const Placement& placement = terms.identity.placement;
-  const auto rows = read_local_rows(table, placement);
+  const auto rows = read_local_rows(table, terms);
   for (const LocalRow& row : rows) {
     if (row.worker == placement.worker_id && is_open_claim(rows, row)) {
       ereport(
@@ -137,15 +143,15 @@ void bar_used_numbers(Relation table, const Terms& terms, UnixMs until, UnixMs n
   // The next choice has no row, but had one if rows were deleted.
   if (!placement.worker_id && !terms.identity.uses_registry) {
     if (const LocalLease next = choose(rows, terms, now); next.choice == Choice::kNew) {
-      bar(table, next.worker, std::min(now, until - 1), until);
+      bar(table, terms, next.worker, std::min(now, until - 1), until);
     }
   }
   for (const LocalRow& row : rows) {
     if (is_open_claim(rows, row)) {
-      bar(table, row.worker, row.valid_from, until);
+      bar(table, terms, row.worker, row.valid_from, until);
     }
   }
-  bar_granted_number(table, until, now);
+  bar_granted_number(table, terms, until, now);
 }
 
 UnixMs retired_until(Relation table, Worker worker) {

@@ -112,6 +112,16 @@ $node->set_clock($year + 10);
 is($node->sqlstate('SELECT next_snowflake()', 'narrow'), '00000', 'until its bar has passed');
 $node->set_clock(0);
 
+# The bar goes with the extension. The layout has so many numbers that chance picks none twice.
+my $wide = 'worker_bits=20 sequence_bits=2';
+my $next_worker = 'SELECT (snowflake_decode(next_snowflake())).worker';
+new_database($node, 'recreated', $wide);
+my $barred = $node->sql($next_worker, 'recreated');
+issue_ahead('recreated');
+$node->sql("$retire; DROP EXTENSION idgen; CREATE EXTENSION idgen; SELECT idgen.configure('$wide')", 'recreated');
+$node->restart;
+isnt($node->sql($next_worker, 'recreated'), $barred, 'an extension that is created again has a new number');
+
 my ($old, $new) = split /\n/x,
   $node->sql('SELECT generate_series(0, 1023) EXCEPT SELECT worker FROM idgen.lease LIMIT 2');
 reconfigure($node, 'idgen.worker_id', $old);
