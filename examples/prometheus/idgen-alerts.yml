@@ -40,8 +40,9 @@ groups:
 
       - alert: IdgenNeedsReview
         expr: >
-          idgen_event_age_seconds{kind=~"worker_reused|checkpoint_lowered|checkpoint_lost|lease_lost|registry_left"}
-          < 900
+          idgen_event_age_seconds{
+            kind=~"worker_reused|checkpoint_lowered|checkpoint_lost|lease_lost|registry_left|layout_changed"
+          } < 900
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.datname }} on {{ $labels.instance }} reported {{ $labels.kind }}"

@@ -13,8 +13,11 @@ COMMENT ON FUNCTION idgen.guard_layout() IS 'refuses a change of a frozen layout
 -- ALWAYS, and for each row, since that is all that a subscription fires.
 CREATE TRIGGER guard_rows AFTER INSERT OR UPDATE OR DELETE ON idgen.stored_layout
   FOR EACH ROW EXECUTE FUNCTION idgen.guard_layout();
--- BEFORE, to copy the layout to the extension's comment while the row is there.
+-- The first copies the layout to the extension's comment, and the second puts a frozen one back.
 CREATE TRIGGER guard_truncate BEFORE TRUNCATE ON idgen.stored_layout
   FOR EACH STATEMENT EXECUTE FUNCTION idgen.guard_layout();
-ALTER TABLE idgen.stored_layout ENABLE ALWAYS TRIGGER guard_rows, ENABLE ALWAYS TRIGGER guard_truncate;
+CREATE TRIGGER guard_emptied AFTER TRUNCATE ON idgen.stored_layout
+  FOR EACH STATEMENT EXECUTE FUNCTION idgen.guard_layout();
+ALTER TABLE idgen.stored_layout ENABLE ALWAYS TRIGGER guard_rows, ENABLE ALWAYS TRIGGER guard_truncate,
+  ENABLE ALWAYS TRIGGER guard_emptied;
 

@@ -47,17 +47,22 @@ void check_life(const Layout& layout) {
 }
 
 // Sends nothing to subscribers, which would stop if they lacked the extension.
-void replace_rows(Relation table, const Layout& layout) {
+void insert_row(Relation table, const Layout& layout) {
   if (const auto problem = index_problem(table)) {
     raise_problem(*problem);
   }
+  heap_insert(table, layout_row(table, layout), GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL,
+              nullptr);
+  CommandCounterIncrement();
+}
+
+void replace_rows(Relation table, const Layout& layout) {
   if (has_rows(table)) {
     LockRelation(table, AccessExclusiveLock);
     CheckTableNotInUse(table, "idgen.configure()");
     give_empty_storage(table);
   }
-  heap_insert(table, layout_row(table, layout), GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL,
-              nullptr);
+  insert_row(table, layout);
   write_layout_note(layout);
   CacheInvalidateRelcache(table);
   CommandCounterIncrement();
@@ -66,6 +71,23 @@ void replace_rows(Relation table, const Layout& layout) {
     ereport(WARNING, errmsg("subscribers that are already in sync do not receive the layout"),
             errhint("Run idgen.configure() on each of them too."));
   }
+}
+
+// The layout that the event must leave in place, if there is one.
+std::optional<Layout> layout_to_keep(const TriggerData& event) {
+  const Relations found = relations();
+  if (const auto frozen = frozen_layout(found)) {
+    return frozen;
+  }
+  // A copy has no seal before its first ID, and an INSERT is how its layout arrives.
+  if (TRIGGER_FIRED_BY_INSERT(event.tg_event) || !shows_signs_of_use(found)) {
+    return std::nullopt;
+  }
+  if (TRIGGER_FIRED_FOR_ROW(event.tg_event)) {
+    return layout_in_row(event.tg_relation, event.tg_trigtuple);
+  }
+  Layout layout;
+  return scan_layout(event.tg_relation, layout) ? std::nullopt : std::optional{layout};
 }
 
 }  // namespace
@@ -92,12 +114,17 @@ IDGEN_SQL_FUNCTION(idgen_configure) {
     raise_frozen(*sealed, wanted);
   }
   if (readable && current == wanted) {
+    const bool had_row = has_rows(table);
+    if (!had_row) {
+      insert_row(table, wanted);
+    }
     write_layout_note(wanted);
-    table_close(table, kLayoutChangeLock);
+    table_close(table, had_row ? kLayoutChangeLock : NoLock);
     PG_RETURN_VOID();
   }
   if (!sealed) {
-    if (readable && shows_signs_of_use(found)) {
+    // A restore that was rolled back leaves its checkpoint, but no row.
+    if (readable && has_rows(table) && shows_signs_of_use(found)) {
       raise_frozen(current, wanted);
     }
     check_life(wanted);
@@ -114,16 +141,15 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   const auto* event = reinterpret_cast<TriggerData*>(fcinfo->context);
   Relation table = event->tg_relation;
   LockRelation(table, kLayoutChangeLock);
-  const Relations found = relations();
-  auto frozen = frozen_layout(found);
-  if (TRIGGER_FIRED_FOR_ROW(event->tg_event)) {
-    // The new row of an INSERT, and otherwise the old.
-    const auto row = layout_in_row(table, event->tg_trigtuple);
-    if (!TRIGGER_FIRED_BY_INSERT(event->tg_event)) {
-      frozen = !frozen && shows_signs_of_use(found) ? row : frozen;
-    } else if (frozen && row && row != frozen) {
+  const auto frozen = layout_to_keep(*event);
+  if (frozen && TRIGGER_FIRED_BY_INSERT(event->tg_event)) {
+    if (const auto row = layout_in_row(table, event->tg_trigtuple); row && row != frozen) {
       raise_frozen(*frozen, *row);
     }
+  }
+  // Without its row, the layout would be missing from a dump of the data and from a first sync.
+  if (frozen && TRIGGER_FIRED_AFTER(event->tg_event) && !has_rows(table)) {
+    insert_row(table, *frozen);
   }
   Layout layout;
   if (const auto problem = scan_layout(table, layout)) {

@@ -5,6 +5,7 @@
 
 #include "pg/clock.h"
 #include "pg/layout_seal.h"
+#include "pg/layout_type.h"
 #include "pg/local_lease.h"
 #include "pg/stored_value.h"
 
@@ -79,6 +80,7 @@ class OfferMaker {
         record_local_lease(leases, terms_, *local, now);
         alert_if_registry_left(local->worker);
       }
+      alert_if_layout_changed();
       database_.lease = lease;
       database_.terms = terms_;
     }
@@ -91,6 +93,15 @@ class OfferMaker {
             psprintf("idgen.registry was emptied with no idgen.worker_id, so this database has "
                      "picked worker number %d, which another server may have.",
                      worker));
+    }
+  }
+
+  // Only a DROP EXTENSION can do that, as in a pg_restore --clean.
+  void alert_if_layout_changed() const {
+    if (database_.terms.checkpoint != InvalidOid && database_.terms.layout != terms_.layout) {
+      alert("layout_changed",
+            psprintf("IDs were issued under \"%s\", and now under \"%s\".",
+                     layout_text(database_.terms.layout), layout_text(terms_.layout)));
     }
   }
 

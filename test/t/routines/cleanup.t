@@ -109,8 +109,7 @@ cmp_ok(place_orders($node)->{low}, '>', $orders->{high}, 'until it is configured
 
 $node->sql(q{COMMENT ON EXTENSION idgen IS 'our keys'});
 ok(has_shop_layout($node), 'a new comment on the extension leaves the layout');
-is($node->sqlstate('DELETE FROM idgen.stored_layout'), 'SN004', 'whose last copy is not deleted');
-for my $sql ('SELECT idgen.configure(idgen.layout())', 'TRUNCATE idgen.stored_layout') {
+for my $sql ('SELECT idgen.configure(idgen.layout())', map { "$_ idgen.stored_layout" } 'TRUNCATE', 'DELETE FROM') {
     $node->sql("COMMENT ON EXTENSION idgen IS 'our keys'; $sql");
     like($node->sql(q{SELECT obj_description(oid) FROM pg_extension WHERE extname = 'idgen'}),
         qr/\Aour\ keys;.*epoch=2020-06-01/x, "$sql adds it to that comment");

@@ -13,6 +13,12 @@ my $files = PostgreSQL::Test::Utils::tempdir();
 # The same instant has a lower ID here than in the default layout.
 my $LATER = 'epoch=2026-01-01T00:10Z';
 
+my $EMPTY_TABLE = <<~'SQL';
+    ALTER TABLE idgen.stored_layout DISABLE TRIGGER ALL;
+    TRUNCATE idgen.stored_layout;
+    ALTER TABLE idgen.stored_layout ENABLE TRIGGER ALL;
+    SQL
+
 my $serial = 0;
 
 # Its name, and its last ID.
@@ -51,7 +57,7 @@ for my $case ([ 'default', $LATER ], [ 'twitter', $LATER ], [ 'twitter', 'defaul
 }
 
 # With no row in the way, the dump's comment or its row gets in. The seal then stops the IDs.
-for my $case ([ 'after a clean-up', 'TRUNCATE idgen.stored_layout' ],
+for my $case ([ 'after a clean-up', $EMPTY_TABLE ],
     [ 'without triggers', 'SELECT', '--data-only', '--disable-triggers' ])
 {
     my ($name, $before, @options) = @{$case};
@@ -90,11 +96,39 @@ is(restore($dump, 'owned', qw(-U app -1 -N idgen -L), "$files/list"), q{}, 'the 
 is($node->sql('TABLE orders', 'owned'), $order, 'with the rows');
 goes_on('owned', $LATER, $order, 'restored by the owner');
 
-my ($cleaned) = used_database($LATER);
-$node->sql('TRUNCATE idgen.stored_layout', $cleaned);
-$node->wait_for('SELECT next_snowflake() > 0 AND EXISTS (TABLE idgen.stored_layout)', $cleaned);
-$node->sql('CREATE DATABASE stripped');
-restore(dump_of($cleaned), 'stripped', '--no-comments');
-goes_on('stripped', $LATER, 0, 'a row that was cleaned up returns with later IDs');
+# A copy has no seal before its first ID, so its row is all that names the layout in a dump's data.
+for my $clean_up ('TRUNCATE idgen.stored_layout, idgen.lease', 'DELETE FROM idgen.stored_layout') {
+    my $copy = new_database($node, 'copy_' . ++$serial);
+    restore($dumps{$LATER}, $copy);
+    $node->sql("$clean_up; COMMENT ON EXTENSION idgen IS 'our keys'", $copy);
+    isnt(restore($dumps{default}, $copy, qw(--data-only -1)), q{}, "$clean_up: another layout is still refused");
+    my $next = new_database($node, 'copy_' . ++$serial);
+    restore(dump_of($copy), $next, '--data-only');
+    goes_on($next, $LATER, 0, "$clean_up: in a dump of the data");
+}
+
+my ($emptied) = used_database($LATER);
+$node->sql($EMPTY_TABLE, $emptied);
+ok($node->wait_for('SELECT next_snowflake() > 0 AND EXISTS (TABLE idgen.stored_layout)', $emptied),
+    'a row that was removed past the triggers returns with later IDs');
+
+new_database($node, 'chosen', 'default');
+isnt(restore($dumps{$LATER}, 'chosen', '-1'), q{}, 'a default that was configured is kept like any layout');
+
+new_database($node, 'failed');
+$node->sql(q{SELECT setval('idgen.checkpoint', (extract(epoch FROM now()) * 1000)::bigint)}, 'failed');
+is($node->sqlstate(q{SELECT idgen.configure('twitter')}, 'failed'),
+    '00000', 'the checkpoint that a failed restore leaves behind freezes nothing');
+
+my ($replaced) = used_database();
+my $claim = 'SELECT (snowflake_decode(next_snowflake())).worker';
+my $old_worker = $node->sql($claim, $replaced);
+restore(dump_of($replaced), $replaced, qw(--clean -1));
+$node->restart;
+isnt($node->sql($claim, $replaced), $old_worker, '--clean may lose a bar, so the claim in the dump is not taken up');
+
+my ($recreated) = used_database('twitter');
+$node->sql('DROP EXTENSION idgen; CREATE EXTENSION idgen; SELECT next_snowflake()', $recreated);
+is(alerts_in_log($node, 'layout_changed'), 1, 'a layout that went with the extension raises an alert');
 
 done_testing;
