@@ -4,7 +4,10 @@
 CREATE SEQUENCE idgen.checkpoint MINVALUE 0 START 0;
 COMMENT ON SEQUENCE idgen.checkpoint IS 'a time in Unix milliseconds that is later than every ID issued';
 
--- Not dumped: nothing could keep a restore from overwriting the seal of a database in use.
+-- These three are not dumped: nothing could keep a restore from overwriting them in a database in use.
+CREATE SEQUENCE idgen.spare_checkpoint MINVALUE 0 START 0;
+COMMENT ON SEQUENCE idgen.spare_checkpoint IS 'a copy of idgen.checkpoint, which no restore sets back';
+
 CREATE SEQUENCE idgen.seal_epoch MINVALUE 0 START 0;
 CREATE SEQUENCE idgen.seal_shape MINVALUE 0 START 0;
 COMMENT ON SEQUENCE idgen.seal_epoch IS 'epoch of the layout under which IDs have been issued';

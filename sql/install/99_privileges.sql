@@ -38,8 +38,8 @@ REVOKE EXECUTE ON FUNCTION idgen.configure, idgen.guard_layout, idgen.guard_leas
   FROM PUBLIC;
 
 -- So that every role that could dump the database still can.
-GRANT SELECT ON idgen.checkpoint, idgen.seal_epoch, idgen.seal_shape, idgen.stored_layout,
-  idgen.lease, idgen.registry_era TO PUBLIC;
+GRANT SELECT ON idgen.checkpoint, idgen.spare_checkpoint, idgen.seal_epoch, idgen.seal_shape,
+  idgen.stored_layout, idgen.lease, idgen.registry_era TO PUBLIC;
 
 GRANT SELECT ON idgen.adoptable TO PUBLIC;
 

@@ -12,6 +12,7 @@ constexpr const char* kOldestSqlVersion = "0.1.0";
 
 constexpr auto kRelationNames = std::to_array<std::pair<const char*, Oid Relations::*>>({
     {"checkpoint", &Relations::checkpoint},
+    {"spare_checkpoint", &Relations::spare_checkpoint},
     {"seal_epoch", &Relations::seal_epoch},
     {"seal_shape", &Relations::seal_shape},
     {"stored_layout", &Relations::stored_layout},

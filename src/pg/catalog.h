@@ -11,6 +11,7 @@ namespace idgen::pg {
 
 struct Relations {
   Oid checkpoint;
+  Oid spare_checkpoint;
   Oid seal_epoch;
   Oid seal_shape;
   Oid stored_layout;

@@ -10,36 +10,12 @@ namespace {
 
 constexpr Problem kLocked{Refusal::kBusy, "The layout is locked, or is being changed."};
 
-struct SealSequences {
-  LOCKMODE mode;
-  Relation epoch;
-  Relation shape;
+// The pair is idgen.seal_epoch and idgen.seal_shape.
+std::optional<Layout> layout_in(const SequencePair& sequences) {
+  return sealed_layout({StoredValue(sequences.first).read(), StoredValue(sequences.second).read()});
+}
 
-  [[nodiscard]] std::optional<Layout> read() const {
-    return sealed_layout({StoredValue(epoch).read(), StoredValue(shape).read()});
-  }
-
-  [[nodiscard]] std::optional<Problem> unlogged() const {
-    const auto problem = unlogged_problem(epoch);
-    return problem ? problem : unlogged_problem(shape);
-  }
-
-  void write(const Layout& layout) const {
-    const Seal seal = seal_of(layout);
-    StoredValue(epoch).set(seal.epoch);
-    StoredValue::flush(StoredValue(shape).set(seal.shape));
-  }
-
-  void close() const {
-    for (Relation sequence : {epoch, shape}) {
-      if (sequence != nullptr) {
-        relation_close(sequence, mode);
-      }
-    }
-  }
-};
-
-std::optional<Problem> write_seal(const Relations& relations, const SealSequences& sequences,
+std::optional<Problem> write_seal(const Relations& relations, const SequencePair& sequences,
                                   const Layout& layout) {
   Relation table = try_open(relations.stored_layout, RowShareLock);
   if (table == nullptr) {
@@ -52,7 +28,9 @@ std::optional<Problem> write_seal(const Relations& relations, const SealSequence
     problem = kLocked;
   }
   if (!problem) {
-    sequences.write(layout);
+    const Seal seal = seal_of(layout);
+    StoredValue(sequences.first).set(seal.epoch);
+    StoredValue::flush(StoredValue(sequences.second).set(seal.shape));
   }
   table_close(table, RowShareLock);
   return problem;
@@ -67,15 +45,15 @@ Problem mismatch(const Layout& sealed, const Layout& layout) {
 }
 
 std::optional<Problem> compare_seal(const Relations& relations, const Layout& layout, bool write) {
-  const LOCKMODE mode = write ? RowExclusiveLock : AccessShareLock;
-  const SealSequences sequences{mode, try_open(relations.seal_epoch, mode),
-                                try_open(relations.seal_shape, mode)};
+  const auto sequences = SequencePair::try_open(relations.seal_epoch, relations.seal_shape,
+                                                write ? RowExclusiveLock : AccessShareLock);
+  if (!sequences) {
+    return kLocked;
+  }
   std::optional<Problem> problem;
-  if (sequences.epoch == nullptr || sequences.shape == nullptr) {
-    problem = kLocked;
-  } else if (const auto unlogged = sequences.unlogged()) {
+  if (const auto unlogged = sequences->unlogged()) {
     problem = unlogged;
-  } else if (const auto sealed = sequences.read()) {
+  } else if (const auto sealed = layout_in(*sequences)) {
     if (*sealed != layout) {
       // The caller may have read the layout just before another session configured and sealed.
       forget_database_layout();
@@ -84,19 +62,18 @@ std::optional<Problem> compare_seal(const Relations& relations, const Layout& la
       problem = stale ? kLocked : mismatch(*sealed, layout);
     }
   } else if (write) {
-    problem = write_seal(relations, sequences, layout);
+    problem = write_seal(relations, *sequences, layout);
   }
-  sequences.close();
+  sequences->close();
   return problem;
 }
 
 }  // namespace
 
 std::optional<Layout> read_seal(const Relations& relations) {
-  const SealSequences sequences{AccessShareLock,
-                                relation_open(relations.seal_epoch, AccessShareLock),
-                                relation_open(relations.seal_shape, AccessShareLock)};
-  const auto sealed = sequences.read();
+  const auto sequences =
+      SequencePair::open(relations.seal_epoch, relations.seal_shape, AccessShareLock);
+  const auto sealed = layout_in(sequences);
   sequences.close();
   return sealed;
 }

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "pg/checkpoint.h"
 #include "pg/clock.h"
 #include "pg/layout_seal.h"
 #include "pg/layout_type.h"
 #include "pg/local_lease.h"
-#include "pg/stored_value.h"
 
 namespace idgen::pg {
 namespace {
@@ -23,14 +23,15 @@ class OfferMaker {
                                                       : ensure_seal(found_, terms_.layout))) {
       return busy;
     }
-    Relation checkpoint = try_open(found_.checkpoint, RowExclusiveLock);
-    if (checkpoint == nullptr) {
-      return Problem{Refusal::kBusy, "idgen.checkpoint is locked."};
+    const auto sequences =
+        SequencePair::try_open(found_.checkpoint, found_.spare_checkpoint, RowExclusiveLock);
+    if (!sequences) {
+      return Problem{Refusal::kBusy, "idgen.checkpoint is locked, or its spare."};
     }
     Relation leases = try_open(found_.lease, RowExclusiveLock);
     MaybeBusy busy;
     if (leases != nullptr || remembers_lease()) {
-      offer = make_offer(StoredValue(checkpoint), leases);
+      offer = make_offer(Checkpoint(*sequences), leases);
       publish(offer);
     } else {
       busy = Problem{Refusal::kBusy, "idgen.lease is locked."};
@@ -38,7 +39,7 @@ class OfferMaker {
     if (leases != nullptr) {
       table_close(leases, RowExclusiveLock);
     }
-    relation_close(checkpoint, RowExclusiveLock);
+    sequences->close();
     return busy;
   }
 
@@ -49,14 +50,20 @@ class OfferMaker {
            (!grant_ || grant_->worker == worker);
   }
 
-  Offer make_offer(StoredValue checkpoint, Relation leases) {
-    Ledger& ledger = database_.ledger;
+  void take_in(Checkpoint& checkpoint) {
+    const bool below_spare = checkpoint.repair();
+    const bool below_memory = database_.ledger.reconcile(checkpoint);
     // An extension that was created again starts with an empty checkpoint, which is no fault.
-    if (!standby_ && ledger.reconcile(checkpoint) &&
-        database_.terms.checkpoint == terms_.checkpoint) {
+    if (below_spare || (below_memory && database_.terms.checkpoint == terms_.checkpoint)) {
       alert("checkpoint_lowered", "idgen.checkpoint was set back, and has been restored.");
     }
+  }
 
+  Offer make_offer(Checkpoint checkpoint, Relation leases) {
+    if (!standby_) {
+      take_in(checkpoint);
+    }
+    Ledger& ledger = database_.ledger;
     const UnixMs now = tick_start_at(terms_.layout, wall_ms());
     std::optional<LocalLease> local;
     Permit lease = database_.lease;

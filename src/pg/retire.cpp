@@ -3,13 +3,13 @@
 
 #include "pg/alerts.h"
 #include "pg/catalog.h"
+#include "pg/checkpoint.h"
 #include "pg/grant.h"
 #include "pg/identity.h"
 #include "pg/local_lease.h"
 #include "pg/locks.h"
 #include "pg/permit.h"
 #include "pg/stored_layout.h"
-#include "pg/stored_value.h"
 #include "pg/timestamps.h"
 
 namespace idgen::pg {
@@ -18,20 +18,20 @@ namespace {
 // Returns the end of the bars. They are durable before the checkpoint comes down, and like it they
 // stay if the transaction rolls back.
 UnixMs bar_numbers_and_lower_checkpoint(const Relations& found, const Terms& terms) {
-  Relation sequence = relation_open(found.checkpoint, RowExclusiveLock);
+  const auto sequences =
+      SequencePair::open(found.checkpoint, found.spare_checkpoint, RowExclusiveLock);
   Relation leases = table_open(found.lease, RowExclusiveLock);
   DatabaseState& database = database_state();
   const auto lock = AdvisoryLock::of_database();
   lock.take_or_raise();
 
-  StoredValue checkpoint(sequence);
+  Checkpoint checkpoint(sequences);
   const UnixMs now = wall_ms();
-  // setval() can leave a checkpoint that no timestamp holds, but no ID lies beyond the layout's
-  // end.
+  // setval() can leave a value that no timestamp holds, but no ID lies beyond the layout's end.
   const UnixMs reach = std::max(database.ledger.high_water(), checkpoint.read());
   const UnixMs high_water = std::max(std::min(reach, terms.layout.end()), now + 1);
   bar_used_numbers(leases, terms, high_water, now);
-  StoredValue::flush(checkpoint.set(now + 1));
+  Checkpoint::flush(checkpoint.lower(now + 1));
 
   database.ledger.restart_at(now + 1);
   database.lease = {};
@@ -41,7 +41,7 @@ UnixMs bar_numbers_and_lower_checkpoint(const Relations& found, const Terms& ter
 
   lock.release();
   table_close(leases, RowExclusiveLock);
-  relation_close(sequence, RowExclusiveLock);
+  sequences.close();
   return high_water;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "pg/checkpoint.h"
 #include "pg/clock.h"
 #include "pg/clock_problem.h"
 #include "pg/clock_watch.h"
@@ -14,7 +15,6 @@
 #include "pg/local_lease.h"
 #include "pg/result_row.h"
 #include "pg/stored_layout.h"
-#include "pg/stored_value.h"
 
 namespace idgen::pg {
 namespace {
@@ -99,7 +99,8 @@ class Status {
 
   // With the mode that a call needs, which ALTER SEQUENCE blocks too.
   void inspect_locks(const Relations& found) {
-    for (const Oid oid : {found.checkpoint, found.seal_epoch, found.seal_shape}) {
+    for (const Oid oid :
+         {found.checkpoint, found.spare_checkpoint, found.seal_epoch, found.seal_shape}) {
       if (Relation sequence = try_open(oid, RowExclusiveLock)) {
         relation_close(sequence, RowExclusiveLock);
       } else {
@@ -109,15 +110,13 @@ class Status {
   }
 
   UnixMs read_checkpoint(const Relations& found) {
-    Relation sequence = try_open(found.checkpoint, AccessShareLock);
-    if (sequence == nullptr) {
+    const auto sequences =
+        SequencePair::try_open(found.checkpoint, found.spare_checkpoint, AccessShareLock);
+    if (!sequences) {
       return 0;
     }
-    UnixMs stored = 0;
-    if (!note(unlogged_problem(sequence))) {
-      stored = StoredValue(sequence).read();
-    }
-    relation_close(sequence, AccessShareLock);
+    const UnixMs stored = note(sequences->unlogged()) ? 0 : Checkpoint(*sequences).read();
+    sequences->close();
     if (stored > 1) {
       checkpoint_lead_ = stored - wall_ms();
     }

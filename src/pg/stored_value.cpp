@@ -73,4 +73,30 @@ LogPosition StoredValue::write(std::int64_t value, bool keep_greater) {
   return position;
 }
 
+SequencePair SequencePair::open(Oid first, Oid second, LOCKMODE mode) {
+  return {relation_open(first, mode), relation_open(second, mode), mode};
+}
+
+std::optional<SequencePair> SequencePair::try_open(Oid first, Oid second, LOCKMODE mode) {
+  const SequencePair pair{pg::try_open(first, mode), pg::try_open(second, mode), mode};
+  if (pair.first != nullptr && pair.second != nullptr) {
+    return pair;
+  }
+  pair.close();
+  return std::nullopt;
+}
+
+std::optional<Problem> SequencePair::unlogged() const {
+  const auto problem = unlogged_problem(first);
+  return problem ? problem : unlogged_problem(second);
+}
+
+void SequencePair::close() const {
+  for (Relation sequence : {first, second}) {
+    if (sequence != nullptr) {
+      relation_close(sequence, mode);
+    }
+  }
+}
+
 }  // namespace idgen::pg

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/ledger.h"
 #include "pg/postgres_api.h"
+#include "pg/problem.h"
 
 namespace idgen::pg {
 
@@ -26,6 +28,19 @@ class StoredValue {
   Relation sequence_;
 };
 
-static_assert(CheckpointStore<StoredValue>);
+// Two sequences that are opened and closed together.
+struct SequencePair {
+  Relation first;
+  Relation second;
+  LOCKMODE mode;
+
+  // Waits for the locks as a statement does.
+  static SequencePair open(Oid first, Oid second, LOCKMODE mode);
+  // Empty if a lock is not free at once.
+  static std::optional<SequencePair> try_open(Oid first, Oid second, LOCKMODE mode);
+
+  [[nodiscard]] std::optional<Problem> unlogged() const;
+  void close() const;
+};
 
 }  // namespace idgen::pg

@@ -15,7 +15,7 @@ CREATE TABLE listed AS
 SELECT kind, unnest(regexp_split_to_array(names, '\s+')) AS name, privileges, role
 FROM (VALUES
   ('schema', 'idgen', 'USAGE', 'anyone'),
-  ('sequence', 'checkpoint seal_epoch seal_shape', 'SELECT', 'anyone'),
+  ('sequence', 'checkpoint spare_checkpoint seal_epoch seal_shape', 'SELECT', 'anyone'),
   ('table', 'lease registry_era stored_layout', 'SELECT', 'anyone'),
   ('view', 'adoptable', 'SELECT', 'anyone'),
   ('view', 'events status', 'SELECT', 'watcher'),

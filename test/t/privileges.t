@@ -16,7 +16,7 @@ $session->query_safe(<<~'SQL');
     SELECT count((pg_advisory_lock(high, low), pg_advisory_lock(high::bigint << 32 | low)))
     FROM generate_series(0, 9) AS high, generate_series(0, 9) AS low;
     LOCK idgen.lease, idgen.stored_layout, idgen.registry_era IN ACCESS SHARE MODE;
-    DECLARE pinned CURSOR FOR SELECT FROM idgen.checkpoint, idgen.seal_epoch, idgen.seal_shape;
+    DECLARE pinned CURSOR FOR SELECT FROM idgen.checkpoint, idgen.spare_checkpoint, idgen.seal_epoch, idgen.seal_shape;
     MOVE pinned
     SQL
 is($node->sqlstate('SELECT next_snowflake()'), '00000', 'its advisory and table locks do not stall a first caller');

@@ -65,9 +65,9 @@ my $seconds = $node->sql(<<~'SQL');
     FROM (SELECT next_snowflakes(8000000) AS id) AS ids
     SQL
 my @records = wal_since($start);
-cmp_ok(scalar @records, '>=', 2,                "eight million IDs in $seconds s move the checkpoint");
-cmp_ok(scalar @records, '<=', 2 + 2 * $seconds, 'at most twice a second');
-is_deeply([ grep { $_->[0] ne 'Sequence' || $_->[1] > 128 } @records ], [], 'with a small record, and nothing else');
+cmp_ok(scalar @records, '>=', 4,                "eight million IDs in $seconds s move the checkpoint");
+cmp_ok(scalar @records, '<=', 4 + 4 * $seconds, 'and its spare, at most twice a second');
+is_deeply([ grep { $_->[0] ne 'Sequence' || $_->[1] > 128 } @records ], [], 'with small records, and nothing else');
 
 $start = wal_position();
 $node->wait_for(q{SELECT checkpoint_lead < interval '-1 s' FROM idgen.status});

@@ -121,9 +121,9 @@ $node->sql(for_each(r => 'ALTER TABLE %s SET UNLOGGED') . for_each(S => 'ALTER S
 my $hints = 0;
 while (my ($remedy) = $node->error('SELECT next_snowflake() FROM pg_sleep(0.3)', 'shop') =~ /SN005.*HINT:\s+Run\ (ALTER.*?)[.]$/msx) {
     $node->sql($remedy, 'shop');
-    die "the hints lead nowhere\n" if ++$hints > 5;
+    die "the hints lead nowhere\n" if ++$hints > 6;
 }
-is($hints, 5, 'SET UNLOGGED on everything stops IDs, and each hint names a remedy');
+is($hints, 6, 'SET UNLOGGED on everything stops IDs, and each hint names a remedy');
 cmp_ok(place_orders($node, 'shop')->{low}, '>', $orders->{high}, 'after which they go on upward');
 
 $orders = place_orders($node, 'shop');

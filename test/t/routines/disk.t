@@ -51,7 +51,7 @@ in_both_modes(sub {
 
 my $node   = new_shop('unreadable');
 my $orders = place_orders($node);
-for my $relation (qw(checkpoint seal_shape stored_layout lease)) {
+for my $relation (qw(checkpoint spare_checkpoint seal_shape stored_layout lease)) {
     my $file = file_of($node, $relation);
     $node->stop;
     rename $file, "$file.away" or die "$file: $!\n";

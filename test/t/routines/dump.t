@@ -133,6 +133,22 @@ for my $steps ([ $custom, '--clean', '--if-exists' ], [$data]) {
     cmp_ok(place_orders($source, 'shop')->{low}, '>', $latest->{high}, 'in place: IDs go on upward');
 }
 
+# After a restart only the disk knows of them. The claim is older than this dump, and so is kept.
+my $stale = dump_shop('--data-only');
+$source->step_clock(600);
+my $between = $source->clock;
+$source->step_clock(600);
+my $newest = place_orders($source, 'shop');
+$source->sql('TRUNCATE orders', 'shop');
+$source->restart;
+restore($source, 'shop', $stale);
+$source->step_clock(-600);
+is($source->sql('SELECT state FROM idgen.status', 'shop'), 'checkpoint_ahead', 'in place, restarted: the status knows');
+is($source->sqlstate('SELECT next_snowflake()', 'shop'), 'SF002', 'that no ID may lie in the past');
+cmp_ok(checkpoint_of($source, 'shop'), '>', 1000 * ($between + 599), 'and the checkpoint is repaired for the next dump');
+$source->step_clock(600);
+cmp_ok(place_orders($source, 'shop')->{low}, '>', $newest->{high}, 'IDs go on upward');
+
 for my $home (qw(idgen elsewhere)) {
     my $original = new_database(sprintf <<~'SQL', $home, $home, shop_layout());
         CREATE SCHEMA %s;
