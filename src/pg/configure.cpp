@@ -73,9 +73,12 @@ void replace_rows(Relation table, const Layout& layout) {
   }
 }
 
-// The layout that the event must leave in place, if there is one.
+// The layout that the event must leave in place, if there is one. Keeps a seal from being written.
 std::optional<Layout> layout_to_keep(const TriggerData& event) {
   const Relations found = relations();
+  if (!frozen_layout(found)) {
+    LockRelation(event.tg_relation, kLayoutChangeLock);
+  }
   if (const auto frozen = frozen_layout(found)) {
     return frozen;
   }
@@ -86,8 +89,10 @@ std::optional<Layout> layout_to_keep(const TriggerData& event) {
   if (TRIGGER_FIRED_FOR_ROW(event.tg_event)) {
     return layout_in_row(event.tg_relation, event.tg_trigtuple);
   }
+  // The default may be no more than the empty table that a failed restore has left.
   Layout layout;
-  return scan_layout(event.tg_relation, layout) ? std::nullopt : std::optional{layout};
+  const bool named = !scan_layout(event.tg_relation, layout) && layout != Layout{};
+  return named ? std::optional{layout} : std::nullopt;
 }
 
 }  // namespace
@@ -114,17 +119,16 @@ IDGEN_SQL_FUNCTION(idgen_configure) {
     raise_frozen(*sealed, wanted);
   }
   if (readable && current == wanted) {
-    const bool had_row = has_rows(table);
-    if (!had_row) {
+    if (!has_rows(table)) {
+      LockRelation(table, RowExclusiveLock);  // keeps out a change, but not a first ID
       insert_row(table, wanted);
     }
     write_layout_note(wanted);
-    table_close(table, had_row ? kLayoutChangeLock : NoLock);
+    table_close(table, kLayoutChangeLock);
     PG_RETURN_VOID();
   }
   if (!sealed) {
-    // A restore that was rolled back leaves its checkpoint, but no row.
-    if (readable && has_rows(table) && shows_signs_of_use(found)) {
+    if (readable && shows_signs_of_use(found)) {
       raise_frozen(current, wanted);
     }
     check_life(wanted);
@@ -140,7 +144,6 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   }
   const auto* event = reinterpret_cast<TriggerData*>(fcinfo->context);
   Relation table = event->tg_relation;
-  LockRelation(table, kLayoutChangeLock);
   const auto frozen = layout_to_keep(*event);
   if (frozen && TRIGGER_FIRED_BY_INSERT(event->tg_event)) {
     if (const auto row = layout_in_row(table, event->tg_trigtuple); row && row != frozen) {

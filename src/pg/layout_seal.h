@@ -10,7 +10,8 @@
 
 namespace idgen::pg {
 
-// Whoever changes the layout table holds this until commit, which keeps a seal from being written.
+// Whoever changes an unsealed layout holds this until commit, which keeps a seal from being
+// written.
 inline constexpr LOCKMODE kLayoutChangeLock = ExclusiveLock;
 
 // Empty if there is no seal. Waits for locks as a statement does.

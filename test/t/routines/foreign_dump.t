@@ -115,10 +115,24 @@ ok($node->wait_for('SELECT next_snowflake() > 0 AND EXISTS (TABLE idgen.stored_l
 new_database($node, 'chosen', 'default');
 isnt(restore($dumps{$LATER}, 'chosen', '-1'), q{}, 'a default that was configured is kept like any layout');
 
+# A cutover copies the checkpoint, and a restore that was rolled back leaves it behind.
+my $set_checkpoint = q{SELECT setval('idgen.checkpoint', (extract(epoch FROM now()) * 1000)::bigint);};
 new_database($node, 'failed');
-$node->sql(q{SELECT setval('idgen.checkpoint', (extract(epoch FROM now()) * 1000)::bigint)}, 'failed');
-is($node->sqlstate(q{SELECT idgen.configure('twitter')}, 'failed'),
-    '00000', 'the checkpoint that a failed restore leaves behind freezes nothing');
+$node->sql("$set_checkpoint TRUNCATE idgen.stored_layout", 'failed');
+is($node->sqlstate(q{SELECT idgen.configure('twitter')}, 'failed'), 'SN004', 'a checkpoint alone counts as use');
+is(restore($dumps{$LATER}, 'failed', '-1'), q{}, 'but a restore can be tried again');
+
+$node->sql('CREATE DATABASE migrated');
+restore($dumps{$LATER}, 'migrated', '--schema-only');
+my $session = $node->session('migrated');
+$session->query_safe("BEGIN; SELECT idgen.configure('$LATER')");
+is($node->sqlstate('SELECT next_snowflake()', 'migrated'), '00000', 'a migration that is run again stops no ID');
+$session->query_safe('COMMIT');
+
+$session->query_safe('BEGIN; LOCK idgen.stored_layout IN ROW EXCLUSIVE MODE');
+is($node->sqlstate(q{SET lock_timeout = '10s'; DELETE FROM idgen.stored_layout}, 'migrated'),
+    '00000', 'a clean-up does not wait for another that has begun');
+$session->quit;
 
 my ($replaced) = used_database();
 my $claim = 'SELECT (snowflake_decode(next_snowflake())).worker';
