@@ -2,7 +2,7 @@ EXTENSION = idgen
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" idgen.control)
 
 MODULE_big = idgen
-OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/core/*.cpp src/pg/*.cpp)))
+OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp)))
 DATA_built = idgen--$(EXTVERSION).sql
 DATA = $(wildcard sql/upgrade/idgen--*--*.sql)
 EXTRA_CLEAN = $(OBJS:.o=.d) build/include build/regress
@@ -50,7 +50,7 @@ src/core/%.o: override CPPFLAGS = -Isrc
 
 $(OBJS): idgen.control
 
-$(DATA_built): sql/install $(sort $(wildcard sql/install/*.sql))
+$(DATA_built): sql/install $(wildcard sql/install/*) $(sort $(wildcard sql/install/*/*.sql))
 	cat $(filter %.sql,$^) > $@
 
 .PHONY: regress-inputs metadata dist

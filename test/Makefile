@@ -4,7 +4,7 @@ FLAGS = -std=c++20 -Wall -Wextra -Isrc -Itest -MMD -MP
 GTEST = -lrapidcheck -lgmock -lgtest_main -lgtest -pthread
 SANITIZE = -O1 -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all
 
-CORE = $(wildcard src/core/*.cpp)
+CORE = $(wildcard src/core/*/*.cpp) test/lib/assertion_failed.cpp
 UNIT = $(wildcard test/unit/*.cpp)
 THREADS = $(wildcard test/unit/*threads_test.cpp)
 SIM = $(wildcard test/sim/*.cpp)

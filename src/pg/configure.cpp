@@ -1,19 +1,19 @@
 // Changes of the layout: idgen.configure(), and the trigger that watches every other way.
-#include "pg/clock.h"
-#include "pg/compat.h"
-#include "pg/layout_life.h"
-#include "pg/layout_note.h"
-#include "pg/layout_seal.h"
-#include "pg/layout_type.h"
-#include "pg/shared_state.h"
-#include "pg/stored_layout.h"
-#include "pg/stored_value.h"
+#include "pg/base/clock.h"
+#include "pg/base/compat.h"
+#include "pg/runtime/shared_state.h"
+#include "pg/storage/layout_comment.h"
+#include "pg/storage/layout_seal.h"
+#include "pg/storage/sequence_page.h"
+#include "pg/storage/stored_layout.h"
+#include "pg/types/layout_life.h"
+#include "pg/types/layout_type.h"
 
 namespace idgen::pg {
 namespace {
 
 [[noreturn]] void raise_frozen(const Layout& frozen, const Layout& wanted) {
-  raise_problem({Refusal::kLayoutFrozen, psprintf("The layout is \"%s\", and would become \"%s\".",
+  raise_error({ErrorCode::kLayoutFrozen, psprintf("The layout is \"%s\", and would become \"%s\".",
                                                   layout_text(frozen), layout_text(wanted))});
 }
 
@@ -28,7 +28,7 @@ std::optional<Layout> frozen_layout(const Relations& found) {
 bool shows_signs_of_use(const Relations& found) {
   Relation checkpoint = relation_open(found.checkpoint, AccessShareLock);
   Relation lease = table_open(found.lease, AccessShareLock);
-  const bool used = StoredValue(checkpoint).read() > 1 || has_rows(lease);
+  const bool used = SequencePage(checkpoint).read() > 1 || has_rows(lease);
   table_close(lease, AccessShareLock);
   relation_close(checkpoint, AccessShareLock);
   return used;
@@ -49,7 +49,7 @@ void check_life(const Layout& layout) {
 // Sends nothing to subscribers, which would stop if they lacked the extension.
 void insert_row(Relation table, const Layout& layout) {
   if (const auto problem = index_problem(table)) {
-    raise_problem(*problem);
+    raise_error(*problem);
   }
   heap_insert(table, layout_row(table, layout), GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL,
               nullptr);
@@ -156,7 +156,7 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   }
   Layout layout;
   if (const auto problem = scan_layout(table, layout)) {
-    raise_problem(*problem);
+    raise_error(*problem);
   }
   if (frozen && *frozen != layout) {
     raise_frozen(*frozen, layout);

@@ -1,6 +1,6 @@
 // The library's entry point.
-#include "pg/postgres_api.h"
-#include "pg/settings.h"
+#include "pg/base/postgres_api.h"
+#include "pg/runtime/settings.h"
 
 extern "C" {
 PG_MODULE_MAGIC;

@@ -1,10 +1,10 @@
 // From IDs to times and fields, and back. One C function serves both SQL forms of each.
-#include "core/id_range.h"
-#include "core/layout_text.h"
-#include "pg/layout_type.h"
-#include "pg/result_row.h"
-#include "pg/stored_layout.h"
-#include "pg/timestamps.h"
+#include "core/id/range.h"
+#include "core/layout/text.h"
+#include "pg/base/row_builder.h"
+#include "pg/base/timestamps.h"
+#include "pg/storage/stored_layout.h"
+#include "pg/types/layout_type.h"
 
 namespace idgen::pg {
 namespace {
@@ -66,7 +66,7 @@ IDGEN_SQL_FUNCTION(snowflake_timestamp) {
 IDGEN_SQL_FUNCTION(snowflake_decode) {
   const Layout layout = layout_argument(fcinfo, 1);
   const Fields fields = checked_decode(layout, PG_GETARG_INT64(0));
-  ResultRow row;
+  RowBuilder row;
   row.timestamp(layout.start_of(fields.tick)).integer(fields.worker).integer(fields.sequence);
   if (layout.datacenter_bits > 0) {
     const Worker machines = Worker{1} << layout.machine_bits();
@@ -93,7 +93,7 @@ IDGEN_SQL_FUNCTION(snowflake_make) {
 
 IDGEN_SQL_FUNCTION(snowflake_layout_info) {
   const Layout layout = layout_argument(fcinfo, 0);
-  return ResultRow()
+  return RowBuilder()
       .timestamp(layout.epoch)
       .interval(layout.tick_ms * 1000)
       .integer(layout.time_bits)

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <limits>
 
-#include "pg/checkpoint.h"
-#include "pg/clock.h"
-#include "pg/clock_problem.h"
-#include "pg/clock_watch.h"
-#include "pg/grant.h"
-#include "pg/identity.h"
-#include "pg/layout_life.h"
-#include "pg/layout_seal.h"
-#include "pg/layout_type.h"
-#include "pg/local_lease.h"
-#include "pg/result_row.h"
-#include "pg/stored_layout.h"
+#include "pg/base/clock.h"
+#include "pg/base/row_builder.h"
+#include "pg/generator/clock_problem.h"
+#include "pg/generator/local_lease.h"
+#include "pg/keeper/grant.h"
+#include "pg/runtime/clock_watch.h"
+#include "pg/runtime/identity.h"
+#include "pg/storage/checkpoint.h"
+#include "pg/storage/layout_seal.h"
+#include "pg/storage/stored_layout.h"
+#include "pg/types/layout_life.h"
+#include "pg/types/layout_type.h"
 
 namespace idgen::pg {
 namespace {
@@ -38,7 +38,7 @@ class Status {
 
   [[nodiscard]] Datum row(FunctionCallInfo call) const {
     const DatabaseState& database = database_state();
-    return ResultRow()
+    return RowBuilder()
         .integer(worker_)
         .text(state())
         .boolean(healthy())
@@ -59,7 +59,7 @@ class Status {
 
  private:
   // Keeps the first problem. True if this is one.
-  bool note(const std::optional<Problem>& problem) {
+  bool note(const std::optional<Error>& problem) {
     if (!problem_) {
       problem_ = problem;
     }
@@ -72,14 +72,14 @@ class Status {
     inspect_locks(found);
     const auto in_use = layout_in_use(published_, found.checkpoint);
     const auto layout_problem = try_database_layout(terms_.layout);
-    if (layout_problem && layout_problem->refusal == Refusal::kBusy && in_use) {
+    if (layout_problem && layout_problem->code == ErrorCode::kBusy && in_use) {
       terms_.layout = *in_use;
     } else if (note(layout_problem)) {
       return;
     }
     layout_known_ = true;
     note(check_seal(found, terms_.layout));
-    note(placement_problem(terms_.identity.placement, terms_.layout));
+    note(placement_problem(terms_.identity.constraint, terms_.layout));
     note(life_problem(terms_.layout, wall_ms()));
 
     Permit permit{.worker = kNoWorker, .from = 0, .until = std::numeric_limits<UnixMs>::max()};
@@ -104,7 +104,7 @@ class Status {
       if (Relation sequence = try_open(oid, RowExclusiveLock)) {
         relation_close(sequence, RowExclusiveLock);
       } else {
-        note(Problem{Refusal::kBusy, "A sequence in schema idgen is locked."});
+        note(Error{ErrorCode::kBusy, "A sequence in schema idgen is locked."});
       }
     }
   }
@@ -129,7 +129,7 @@ class Status {
     if (leases == nullptr) {
       // Calls go on under the number that they have.
       if (!published_ || published_->terms != terms_) {
-        note(Problem{Refusal::kBusy, "idgen.lease is locked."});
+        note(Error{ErrorCode::kBusy, "idgen.lease is locked."});
       }
       return 0;
     }
@@ -152,17 +152,17 @@ class Status {
     }
     lease_left_ = std::max<Millis>(grant->until - now, 0);
     if (lease_left_ == 0) {
-      note(Problem{Refusal::kNoLease, psprintf("The lease ended at %s.", time_text(grant->until))});
+      note(Error{ErrorCode::kNoLease, psprintf("The lease ended at %s.", time_text(grant->until))});
     }
     return grant->worker;
   }
 
   // Asks the generator's own rules what the next call would meet.
   void inspect_clock(const Permit& permit) {
-    Word word = 0;
+    Counter word = 0;
     if (permit.worker != kNoWorker) {
       worker_ = permit.worker;
-      word = word_of(terms_.layout, permit.worker);
+      word = counter_of(terms_.layout, permit.worker);
     }
     const UnixMs now = wall_ms();
     if (problem_) {
@@ -180,7 +180,7 @@ class Status {
 
   [[nodiscard]] const char* state() const {
     if (problem_) {
-      return kind_of(problem_->refusal).name;
+      return kind_of(problem_->code).name;
     }
     if (is_mute_standby()) {
       return "standby";
@@ -210,16 +210,16 @@ class Status {
       return nullptr;
     }
     return source_name(terms_.identity.uses_registry ? LeaseSource::kRegistry
-                                                     : local_source(terms_.identity.placement));
+                                                     : local_source(terms_.identity.constraint));
   }
 
   ClockHealth clock_ = watch_clock();
   KeeperState keeper_ = with_server_state([](ServerState& server) { return server.keeper; });
   std::optional<Published> published_ = published_offer();
-  Terms terms_{};
+  PermitKey terms_{};
   bool identity_known_ = false;
   bool layout_known_ = false;
-  std::optional<Problem> problem_;
+  std::optional<Error> problem_;
   std::optional<Worker> worker_;
   std::optional<Millis> lease_left_;
   std::optional<Millis> checkpoint_lead_;

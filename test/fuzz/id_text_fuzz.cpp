@@ -1,7 +1,7 @@
 // Text that is taken for an ID differs from that ID's own text only in the allowed ways.
 #include <cctype>
 
-#include "core/id_text.h"
+#include "core/id/text.h"
 #include "fuzz/require.h"
 
 namespace {

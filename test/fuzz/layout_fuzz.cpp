@@ -1,9 +1,9 @@
 // Whatever is taken for a layout, as text or as bytes, is safe to compute with and reads back.
 #include <cstring>
 
-#include "core/id_range.h"
-#include "core/layout_rules.h"
-#include "core/layout_text.h"
+#include "core/id/range.h"
+#include "core/layout/rules.h"
+#include "core/layout/text.h"
 #include "fuzz/require.h"
 
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/registry.h"
+#include "core/registry/rules.h"
 
 namespace idgen::sim {
 namespace {
@@ -134,7 +134,7 @@ Outcome Backend::plan(const Surroundings& here) {
   }
   step_ = plan_step(layout, permit, seen_, clock_, wanted_);
   if (step_.verdict == Verdict::kIssue) {
-    planned_ = {Lane(layout, permit.worker, step_.position, held_.generation), permit.worker,
+    planned_ = {TickCache(layout, permit.worker, step_.position, held_.generation), permit.worker,
                 held_.source.tenure};
     phase_ = Phase::kSwap;
     return Outcome::kRunning;
@@ -165,7 +165,7 @@ Outcome Backend::wait_or_refuse(const Surroundings& here) {
 }
 
 Outcome Backend::swap(const Surroundings& here) {
-  Word& word = here.run.words[planned_.worker];
+  Counter& word = here.run.words[planned_.worker];
   if (word != seen_) {
     phase_ = Phase::kCheckPermit;
     return Outcome::kRunning;

@@ -1,5 +1,5 @@
-// A session's calls, as in src/pg/generator.cpp and permit.cpp, cut into steps between which any
-// other process may run.
+// A session's calls, as in src/pg/generator/next_id.cpp and permit.cpp, cut into steps between
+// which any other process may run.
 #pragma once
 
 #include <cstdint>
@@ -18,14 +18,14 @@ struct Run {
 
   Serial name;
   Keeper keeper;
-  std::map<Worker, Word> words;
+  std::map<Worker, Counter> words;
 };
 
 struct Surroundings {
   Scene& scene;
   Run& run;
   Database& database;
-  const Terms& terms;
+  const PermitKey& terms;
   UnixMs clock;
 };
 
@@ -57,7 +57,7 @@ class Backend {
 
   // What the usual call uses.
   struct Fast {
-    Lane lane;
+    TickCache lane;
     Worker worker = kNoWorker;
     Tenure tenure;
   };
@@ -81,7 +81,7 @@ class Backend {
   // The call in progress.
   std::int64_t wanted_ = 0;
   std::optional<Permit> grant_;
-  Word seen_ = 0;
+  Counter seen_ = 0;
   UnixMs clock_ = 0;
   Step step_{};
   Fast planned_;

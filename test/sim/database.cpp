@@ -16,7 +16,7 @@ LogPosition Database::raise(UnixMs time) {
   return log_.end();
 }
 
-std::optional<Published> Database::renew(const Terms& terms, const std::optional<Permit>& grant,
+std::optional<Published> Database::renew(const PermitKey& terms, const std::optional<Permit>& grant,
                                          UnixMs now) {
   const Settings& settings = scene_->settings;
   if (!standby) {
@@ -57,12 +57,12 @@ std::optional<Published> Database::renew(const Terms& terms, const std::optional
   return published = next;
 }
 
-std::vector<LocalRow> Database::scan(const Terms& terms) const {
+std::vector<LocalRow> Database::scan(const PermitKey& terms) const {
   std::vector<LocalRow> rows;
   rows.reserve(rows_.size());
   for (const Row& row : rows_) {
     const bool mine = row.valid_until == 0 && row.tenure.holder == identity &&
-                      row.configured == terms.placement.worker_id.has_value();
+                      row.configured == terms.constraint.worker_id.has_value();
     rows.push_back({row.worker, mine, row.valid_from, row.valid_until});
   }
   std::sort(rows.begin(), rows.end(), [](const LocalRow& left, const LocalRow& right) {
@@ -71,16 +71,16 @@ std::vector<LocalRow> Database::scan(const Terms& terms) const {
   return rows;
 }
 
-LocalLease Database::choose(const Terms& terms, UnixMs now) const {
-  const Claimant claimant{.hash = identity.hash,
-                          .timeline = identity.timeline,
-                          .range = terms.range_in(scene_->settings.layout),
-                          .configured = terms.placement.worker_id.has_value()};
+LocalLease Database::choose(const PermitKey& terms, UnixMs now) const {
+  const ClaimRequest claimant{.hash = identity.hash,
+                              .timeline = identity.timeline,
+                              .range = terms.range_in(scene_->settings.layout),
+                              .configured = terms.constraint.worker_id.has_value()};
   return choose_local_lease(scan(terms), claimant, now);
 }
 
-Tenure Database::record(const Terms& terms, const LocalLease& lease, UnixMs now) {
-  const bool configured = terms.placement.worker_id.has_value();
+Tenure Database::record(const PermitKey& terms, const LocalLease& lease, UnixMs now) {
+  const bool configured = terms.constraint.worker_id.has_value();
   if (lease.choice != Choice::kKept) {
     const WorkerRange range = terms.range_in(scene_->settings.layout);
     const Worker taken = numbers_taken(range);
@@ -108,18 +108,18 @@ void Database::append_durably(const Row& row) {
   flush_all();
 }
 
-bool Database::bar_used_numbers(const Terms& terms, UnixMs now) {
+bool Database::bar_used_numbers(const PermitKey& terms, UnixMs now) {
   const UnixMs until = std::max({ledger_.high_water(), read(), now + 1});
   const std::vector<LocalRow> rows = scan(terms);
   std::vector<Row> bars;
-  if (!terms.placement.worker_id && !terms.uses_registry) {
+  if (!terms.constraint.worker_id && !terms.uses_registry) {
     if (const LocalLease next = choose(terms, now); next.choice == Choice::kNew) {
       bars.push_back({next.worker, now, until});
     }
   }
   for (const LocalRow& row : rows) {
     if (row.valid_until == 0 && row.valid_from >= barred_until(rows, row.worker)) {
-      if (row.worker == terms.placement.worker_id) {
+      if (row.worker == terms.constraint.worker_id) {
         return false;
       }
       bars.push_back({row.worker, row.valid_from, std::max(until, row.valid_from + 1)});

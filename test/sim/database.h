@@ -1,31 +1,31 @@
 // One database's checkpoint and lease table, and what its server remembers of them. It calls the
-// core as src/pg/offer.cpp, local_lease.cpp and retire.cpp do under the database lock.
+// core as src/pg/generator/offer.cpp, local_lease.cpp and retire.cpp do under the database lock.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "core/ledger.h"
-#include "core/local_lease.h"
+#include "core/generator/high_water_mark.h"
+#include "core/generator/local_lease.h"
 #include "sim/log.h"
 #include "sim/scene.h"
 
 namespace idgen::sim {
 
 // The server's configuration.
-struct Terms {
+struct PermitKey {
   bool uses_registry = false;
-  Placement placement{};
+  WorkerConstraint constraint{};
 
-  bool operator==(const Terms&) const = default;
+  bool operator==(const PermitKey&) const = default;
 
   [[nodiscard]] WorkerRange range_in(const Layout& layout) const {
-    return placement.range_in(layout).value_or(WorkerRange{0, 1});
+    return constraint.range_in(layout).value_or(WorkerRange{0, 1});
   }
 };
 
 struct Published {
-  Terms terms;
+  PermitKey terms;
   Offer offer;
   Tenure tenure;
 };
@@ -40,11 +40,11 @@ class Database {
   void flush(LogPosition position) { log_.flush(position); }
 
   // Publishes the next offer. Empty if every number is barred.
-  [[nodiscard]] std::optional<Published> renew(const Terms& terms,
+  [[nodiscard]] std::optional<Published> renew(const PermitKey& terms,
                                                const std::optional<Permit>& grant, UnixMs now);
 
   // The two halves of a retirement. The first is false if it is refused.
-  [[nodiscard]] bool bar_used_numbers(const Terms& terms, UnixMs now);
+  [[nodiscard]] bool bar_used_numbers(const PermitKey& terms, UnixMs now);
   void lower_checkpoint_to(UnixMs time);
 
   void flush_all() { flush(log_.end()); }
@@ -55,7 +55,7 @@ class Database {
   void note_issued(Id id, bool ordered, bool logged);
   [[nodiscard]] Worker numbers_taken(WorkerRange range) const;
 
-  Identity identity;
+  WorkerConfig identity;
   bool standby = false;
   std::optional<Published> published;
   Generation generation = 0;
@@ -79,15 +79,15 @@ class Database {
     Mark mark;  // for the judge: reached while this state was the durable one, or before
   };
 
-  [[nodiscard]] std::vector<LocalRow> scan(const Terms& terms) const;
-  [[nodiscard]] LocalLease choose(const Terms& terms, UnixMs now) const;
-  Tenure record(const Terms& terms, const LocalLease& lease, UnixMs now);
+  [[nodiscard]] std::vector<LocalRow> scan(const PermitKey& terms) const;
+  [[nodiscard]] LocalLease choose(const PermitKey& terms, UnixMs now) const;
+  Tenure record(const PermitKey& terms, const LocalLease& lease, UnixMs now);
   void append_durably(const Row& row);
 
   Scene* scene_;
   Log<Stored> log_;
   std::vector<Row> rows_;
-  Ledger ledger_;
+  HighWaterMark ledger_;
   bool last_id_logged_ = true;
 };
 

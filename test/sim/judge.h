@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/generator.h"
-#include "core/worker_range.h"
+#include "core/generator/step.h"
+#include "core/generator/worker_range.h"
 
 namespace idgen::sim {
 
@@ -18,11 +18,11 @@ using Serial = std::int64_t;  // counts all IDs, and names runs and lineages
 inline constexpr Id kNoId = -1;
 
 // Who holds a local lease.
-struct Identity {
+struct WorkerConfig {
   std::uint64_t hash = 0;
   std::uint32_t timeline = 1;
 
-  bool operator==(const Identity&) const = default;
+  bool operator==(const WorkerConfig&) const = default;
 };
 
 // The circumstances in which a number was taken.
@@ -31,7 +31,7 @@ struct Tenure {
   bool logged = true;    // false on a standby
   bool forced = false;   // configured, or every number had a row
   bool crowded = false;  // enough numbers had rows to empty a hand
-  Identity holder{};
+  WorkerConfig holder{};
   WorkerRange range{};
 };
 

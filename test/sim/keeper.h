@@ -1,10 +1,10 @@
-// The keeper's loop around the core's Holder, as in src/pg/keeper.cpp and grant.cpp.
+// The keeper's loop around the core's LeaseClient, as in src/pg/keeper/keeper.cpp and grant.cpp.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "core/holder.h"
+#include "core/registry/lease_client.h"
 #include "sim/scene.h"
 
 namespace idgen::sim {
@@ -29,7 +29,7 @@ class Keeper {
 
  private:
   Scene* scene_;
-  Holder holder_;
+  LeaseClient holder_;
   bool retiring_ = false;
   Worker lost_ = kNoWorker;  // asked for by name before any other
   Serial connection_ = 0;    // on which a reply is awaited

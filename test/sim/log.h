@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/ledger.h"
+#include "core/generator/high_water_mark.h"
 #include "sim/dice.h"
 
 namespace idgen::sim {

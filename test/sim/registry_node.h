@@ -1,10 +1,10 @@
-// The registry's leader. It calls the core as src/pg/registry.cpp and registry_era.cpp do.
+// The registry's leader. It calls the core as src/pg/registry/protocol.cpp and registry_era.cpp do.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "core/registry.h"
+#include "core/registry/rules.h"
 #include "sim/scene.h"
 
 namespace idgen::sim {

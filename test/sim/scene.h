@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/holder.h"
-#include "core/worker_range.h"
+#include "core/generator/worker_range.h"
+#include "core/registry/lease_client.h"
 #include "sim/dice.h"
 #include "sim/judge.h"
 

@@ -40,7 +40,7 @@ void Server::restart_cleanly() {
   crash();
 }
 
-void Server::reload(const Terms& terms) {
+void Server::reload(const PermitKey& terms) {
   terms_ = terms;
   terms_.uses_registry |= is_standby();
 }
@@ -49,7 +49,7 @@ void Server::retire(std::size_t backend, bool crash_midway) {
   if (is_standby()) {
     return;
   }
-  if (uses_registry() && !terms_.placement.worker_id) {
+  if (uses_registry() && !terms_.constraint.worker_id) {
     keeper().retire();
   }
   Database& database = database_of(backend);

@@ -21,7 +21,7 @@ class Server {
 
   void crash();
   void restart_cleanly();
-  void reload(const Terms& terms);
+  void reload(const PermitKey& terms);
   void retire(std::size_t backend, bool crash_midway);
   void promote(std::uint32_t timeline);
 
@@ -48,7 +48,7 @@ class Server {
   Database& database_of(std::size_t backend) { return databases_[backend % databases_.size()]; }
 
   Scene* scene_;
-  Terms terms_;
+  PermitKey terms_;
   std::vector<Database> databases_;
   Run run_;
   std::array<Backend, kBackends> backends_;

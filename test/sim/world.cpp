@@ -255,7 +255,7 @@ class World {
   void reload(Server& server) {
     const auto number = static_cast<Worker>(dice().between(0, 3));
     server.reload(
-        {wants_registry(), dice().one_of<Placement>({{}, {number % 2, {}}, {{}, number}})});
+        {wants_registry(), dice().one_of<WorkerConstraint>({{}, {number % 2, {}}, {{}, number}})});
   }
   void retire(Server& server) {
     const std::size_t backend = any_backend();

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "core/layout_rules.h"
+#include "core/layout/rules.h"
 
 namespace idgen::test {
 

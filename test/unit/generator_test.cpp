@@ -1,4 +1,4 @@
-#include "core/generator.h"
+#include "core/generator/step.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -14,7 +14,7 @@ constexpr Layout kSmall{
     .epoch = 1000, .tick_ms = 10, .time_bits = 20, .worker_bits = 2, .sequence_bits = 2};
 constexpr Permit kAlways{.worker = 1, .from = 0, .until = std::numeric_limits<UnixMs>::max()};
 
-constexpr Word word_at(Tick tick, int used) { return (static_cast<Word>(tick) * 4) + used; }
+constexpr Counter word_at(Tick tick, int used) { return (static_cast<Counter>(tick) * 4) + used; }
 
 Layout any_small_layout() {
   return {
@@ -79,10 +79,10 @@ RC_GTEST_PROP(Step, IssuesOnlyUnusedPositionsOfThePermittedPresentTick, ()) {
   const Layout layout = any_small_layout();
   const auto near = [&] { return layout.epoch + any_in(0, 6LL * layout.tick_ms); };
   const Permit permit{.worker = 0, .from = near(), .until = near()};
-  const auto word = static_cast<Word>(any_in(0, 4LL * layout.ids_per_tick()));
+  const auto word = static_cast<Counter>(any_in(0, 4LL * layout.ids_per_tick()));
   const UnixMs now = near();
   const std::int64_t wanted = any_in(1, 10);
-  const auto tick_end = static_cast<Word>(layout.tick_at(now) + 1) << layout.sequence_bits;
+  const auto tick_end = static_cast<Counter>(layout.tick_at(now) + 1) << layout.sequence_bits;
 
   const Step step = plan_step(layout, permit, word, now, wanted);
   const bool possible = permit.covers(tick_start_at(layout, now)) && word < tick_end;
@@ -115,33 +115,33 @@ TEST(ClockPolicy, AlwaysWaitsForTheEndOfAFullTick) {
   EXPECT_TRUE(policy.waits_for(kSmall, {.verdict = Verdict::kTickFull, .resume_at = 5000}, 4990));
 }
 
-TEST(Lane, AdmitsNothingAtFirst) { EXPECT_FALSE(Lane{}.admits(0, 0, 0)); }
+TEST(TickCache, AdmitsNothingAtFirst) { EXPECT_FALSE(TickCache{}.admits(0, 0, 0)); }
 
-TEST(Lane, EndsWithItsTickToTheNanosecond) {
-  const Lane lane(kSmall, 1, word_at(5, 0), 0);
+TEST(TickCache, EndsWithItsTickToTheNanosecond) {
+  const TickCache lane(kSmall, 1, word_at(5, 0), 0);
   EXPECT_FALSE(lane.admits(word_at(5, 1), (1050 * kNsPerMs) - 1, 0));
   EXPECT_TRUE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 0));
   EXPECT_TRUE(lane.admits(word_at(5, 1), (1060 * kNsPerMs) - 1, 0));
   EXPECT_FALSE(lane.admits(word_at(5, 1), 1060 * kNsPerMs, 0));
 }
 
-TEST(Lane, StaysShutWhenTheClockComesBackAfterAChangeOfNumber) {
-  const Lane lane(kSmall, 1, word_at(5, 0), 7);
+TEST(TickCache, StaysShutWhenTheClockComesBackAfterAChangeOfNumber) {
+  const TickCache lane(kSmall, 1, word_at(5, 0), 7);
   EXPECT_TRUE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 7));
   EXPECT_FALSE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 8));
 }
 
-RC_GTEST_PROP(Lane, AgreesWithPlanStep, ()) {
+RC_GTEST_PROP(TickCache, AgreesWithPlanStep, ()) {
   const Layout layout = any_small_layout();
   const auto worker = static_cast<Worker>(any_in(0, layout.workers() - 1));
   const Tick tick = any_in(2, 1000);
   const Permit one_tick{worker, layout.start_of(tick), layout.start_of(tick + 1)};
   const Step first = plan_step(layout, one_tick, 0, one_tick.from, 1);
-  const Lane lane(layout, worker, first.position, 0);
+  const TickCache lane(layout, worker, first.position, 0);
 
   const UnixNs now =
       any_in(layout.start_of(tick - 1) * kNsPerMs, layout.start_of(tick + 2) * kNsPerMs);
-  for (Word word = first.position + 1; word < first.position + 20; ++word) {
+  for (Counter word = first.position + 1; word < first.position + 20; ++word) {
     const Step step = plan_step(layout, one_tick, word, floor_div(now, kNsPerMs), 1);
     RC_ASSERT(lane.admits(word, now, 0) == (step.verdict == Verdict::kIssue));
     if (lane.admits(word, now, 0)) {

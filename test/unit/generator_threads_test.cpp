@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/generator.h"
+#include "core/generator/step.h"
 
 namespace idgen {
 namespace {
@@ -17,7 +17,7 @@ constexpr int kThreads = 8;
 constexpr std::size_t kIdsEach = 100'000;
 
 struct SharedSpace {
-  std::atomic<Word> word{0};
+  std::atomic<Counter> word{0};
   std::atomic<UnixNs> clock{0};
   std::atomic<int> false_alarms{0};
 
@@ -25,9 +25,9 @@ struct SharedSpace {
   UnixNs read_clock() { return clock.fetch_add(kNsPerMs / 20); }
 
   void draw(std::int64_t batch, std::vector<std::int64_t>& ids) {
-    Lane lane;
+    TickCache lane;
     while (ids.size() < kIdsEach) {
-      Word seen = word.load();
+      Counter seen = word.load();
       const UnixNs now = read_clock();
       Step step{.verdict = Verdict::kIssue, .position = seen, .count = 1};
       if (!lane.admits(seen, now, 0)) {
@@ -36,7 +36,7 @@ struct SharedSpace {
         if (step.verdict != Verdict::kIssue) {
           continue;
         }
-        lane = Lane(kLayout, kPermit.worker, step.position, 0);
+        lane = TickCache(kLayout, kPermit.worker, step.position, 0);
       }
       if (word.compare_exchange_strong(seen, step.position + step.count)) {
         for (std::int64_t i = 0; i < step.count; ++i) {

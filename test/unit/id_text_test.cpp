@@ -1,4 +1,4 @@
-#include "core/id_text.h"
+#include "core/id/text.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/id_range.h"
-#include "core/layout_rules.h"
+#include "core/id/range.h"
+#include "core/layout/rules.h"
 #include "unit/any_layout.h"
 
 namespace idgen::test {

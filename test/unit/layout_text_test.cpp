@@ -1,4 +1,4 @@
-#include "core/layout_text.h"
+#include "core/layout/text.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

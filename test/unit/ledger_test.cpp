@@ -1,4 +1,4 @@
-#include "core/ledger.h"
+#include "core/generator/high_water_mark.h"
 
 #include <gtest/gtest.h>
 
@@ -36,7 +36,7 @@ struct LedgerTest : testing::Test {
   }
 
   Store store;
-  Ledger ledger;
+  HighWaterMark ledger;
 };
 
 TEST_F(LedgerTest, FlushesBeforeTheFirstPermit) {

@@ -1,4 +1,4 @@
-#include "core/local_lease.h"
+#include "core/generator/local_lease.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -14,19 +14,19 @@ namespace {
 using Rows = std::vector<LocalRow>;
 
 constexpr UnixMs kNow = 5000;
-constexpr Claimant kClaimant{.hash = 2, .timeline = 1, .range = {0, 4}, .configured = false};
+constexpr ClaimRequest kClaimant{.hash = 2, .timeline = 1, .range = {0, 4}, .configured = false};
 
 LocalRow own(Worker worker, UnixMs from) { return {worker, true, from, 0}; }
 LocalRow other(Worker worker, UnixMs from = 1) { return {worker, false, from, 0}; }
 LocalRow bar(Worker worker, UnixMs until) { return {worker, false, 1, until}; }
 
-LocalLease choose(Rows rows, const Claimant& claimant = kClaimant) {
+LocalLease choose(Rows rows, const ClaimRequest& claimant = kClaimant) {
   std::sort(rows.begin(), rows.end(), [](auto& a, auto& b) { return a.worker < b.worker; });
   return choose_local_lease(rows, claimant, kNow);
 }
 
 // Claimants of one database of the default layout.
-Claimant on_timeline(std::uint32_t timeline, std::uint64_t hash) {
+ClaimRequest on_timeline(std::uint32_t timeline, std::uint64_t hash) {
   return {.hash = hash, .timeline = timeline, .range = {0, 1024}, .configured = false};
 }
 
@@ -50,13 +50,13 @@ TEST(LocalLease, LetsABarEndOnlyTheClaimsBeforeIt) {
 }
 
 TEST(LocalLease, TakesAConfiguredNumberOverButHonoursItsBar) {
-  const Claimant configured{.hash = 0, .timeline = 1, .range = {3, 1}, .configured = true};
+  const ClaimRequest configured{.hash = 0, .timeline = 1, .range = {3, 1}, .configured = true};
   expect_lease(choose({own(0, 1), other(3), bar(3, 9000), bar(3, 7000)}, configured), Choice::kNew,
                3, 9000);
 }
 
 TEST(LocalLease, KeepsTheNumberInUseOnlyIfItHasNoRow) {
-  Claimant claimant = kClaimant;
+  ClaimRequest claimant = kClaimant;
   claimant.in_use = 1;
   expect_lease(choose({}, claimant), Choice::kNew, 1, 0);
   EXPECT_NE(choose({bar(1, 9000)}, claimant).worker, 1);
@@ -120,26 +120,27 @@ RC_GTEST_PROP(LocalLease, GivesAFreeNumberThatTheNextTimelineDoesNotGet, (std::u
   RC_ASSERT(choose(rows, {hash, timeline + 1, range, false}).worker != worker);
 }
 
-TEST(Placement, NarrowsTheRangeToADatacenterOrANumber) {
+TEST(WorkerConstraint, NarrowsTheRangeToADatacenterOrANumber) {
   const Layout layout{.datacenter_bits = 5};
-  const auto range = [&](const Placement& placement) {
-    const WorkerRange found = placement.range_in(layout).value_or(WorkerRange{-1, 0});
+  const auto range = [&](const WorkerConstraint& constraint) {
+    const WorkerRange found = constraint.range_in(layout).value_or(WorkerRange{-1, 0});
     return std::pair{found.first, found.count};
   };
   EXPECT_EQ(range({}), std::pair(0, 1024));
   EXPECT_EQ(range({31, {}}), std::pair(992, 32));
   EXPECT_EQ(range({1, 63}), std::pair(63, 1));
-  EXPECT_TRUE((Placement{1, {}}.allows(layout, 32)));
-  EXPECT_FALSE((Placement{1, {}}.allows(layout, 64)));
+  EXPECT_TRUE((WorkerConstraint{1, {}}.allows(layout, 32)));
+  EXPECT_FALSE((WorkerConstraint{1, {}}.allows(layout, 64)));
 }
 
-TEST(Placement, HasNoRangeOutsideTheLayout) {
+TEST(WorkerConstraint, HasNoRangeOutsideTheLayout) {
   const Layout layout{.datacenter_bits = 5};
-  for (const Placement& placement : {Placement{32, {}}, Placement{-1, {}}, Placement{1, 64},
-                                     Placement{{}, 1024}, Placement{{}, -1}}) {
-    EXPECT_FALSE(placement.range_in(layout));
+  for (const WorkerConstraint& constraint :
+       {WorkerConstraint{32, {}}, WorkerConstraint{-1, {}}, WorkerConstraint{1, 64},
+        WorkerConstraint{{}, 1024}, WorkerConstraint{{}, -1}}) {
+    EXPECT_FALSE(constraint.range_in(layout));
   }
-  EXPECT_FALSE((Placement{0, {}}.range_in(Layout{})));
+  EXPECT_FALSE((WorkerConstraint{0, {}}.range_in(Layout{})));
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 // Both sides of the registry's protocol.
-#include "core/registry.h"
+#include "core/registry/rules.h"
 
 #include <gtest/gtest.h>
 
 #include <tuple>
 #include <vector>
 
-#include "core/holder.h"
+#include "core/registry/lease_client.h"
 
 namespace idgen {
 namespace {
@@ -126,8 +126,8 @@ TEST(Release, NeedsTheHolderAndTheStoredEnd) {
   EXPECT_EQ(parts(plan_release(own(9000), 8000, 4000)), kNothing);
 }
 
-TEST(Holder, RepeatsARequestUntilItIsAnswered) {
-  Holder holder;
+TEST(LeaseClient, RepeatsARequestUntilItIsAnswered) {
+  LeaseClient holder;
   EXPECT_EQ(holder.next_request({1}).kind, Request::Kind::kClaim);
   EXPECT_EQ(holder.next_request({2}).token, Nonce{1});
 
@@ -148,7 +148,7 @@ struct HolderWithGrant : testing::Test {
     holder.accept({2, 1000, 9000});
   }
 
-  Holder holder;
+  LeaseClient holder;
 };
 
 TEST_F(HolderWithGrant, HandsOutAWindowAtATime) {
@@ -174,7 +174,7 @@ TEST_F(HolderWithGrant, ClaimsUnderANewTokenAfterALoss) {
   EXPECT_EQ(holder.next_request({2}).token, Nonce{2});
 }
 
-TEST(Holder, RenewsAtLeastThreeTimesWithinALease) {
+TEST(LeaseClient, RenewsAtLeastThreeTimesWithinALease) {
   EXPECT_EQ(renewal_interval(5000), 1250);
   EXPECT_EQ(renewal_interval(60'000), 5000);
 }

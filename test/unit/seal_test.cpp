@@ -1,11 +1,11 @@
-#include "core/seal.h"
+#include "core/layout/seal.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/layout_rules.h"
-#include "core/presets.h"
+#include "core/layout/presets.h"
+#include "core/layout/rules.h"
 
 namespace idgen {
 namespace {

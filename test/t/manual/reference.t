@@ -30,10 +30,10 @@ my %queries = (
 );
 names_all('docs/reference.md', $_, split /\n/x, $node->sql($queries{$_})) for sort keys %queries;
 
-my @refusals = slurp_file('src/pg/problem.h') =~ /"(S[FN]\d{3})",\s*"(\w+)"/gx;
+my @refusals = slurp_file('src/pg/base/error.h') =~ /"(S[FN]\d{3})",\s*"(\w+)"/gx;
 names_all($_, 'SQLSTATE', @refusals) for 'docs/reference.md', 'docs/runbook.md';
 
-my $source = join q{}, map { slurp_file($_) } glob 'src/pg/*.cpp';
+my $source = join q{}, map { slurp_file($_) } glob 'src/pg/{,*/}*.cpp';
 names_all('docs/runbook.md', 'alert', map { /"(\w+)"/gx } $source =~ /\balert(?:_for_server)?[(]([^,;]*),/gx);
 
 done_testing();

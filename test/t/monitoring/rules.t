@@ -9,7 +9,7 @@ command_ok([qw(promtool check config examples/prometheus/prometheus.yml)], 'the 
 command_ok([ qw(promtool test rules), $cases ], 'the rules fire when they should, and only then');
 
 my $rules  = slurp_file('examples/prometheus/idgen-alerts.yml');
-my $source = join q{}, map { slurp_file($_) } glob 'src/pg/*.{h,cpp}';
+my $source = join q{}, map { slurp_file($_) } glob 'src/pg/{,*/}*.{h,cpp}';
 for my $alert ($rules =~ /alert:\ (\w+)/gx) {
     ok(slurp_file($cases) =~ /alertname:\ $alert\n/x, "$alert has a case that fires");
     ok(slurp_file('docs/runbook.md') =~ /`$alert`/x,  "$alert is in the runbook");

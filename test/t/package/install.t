@@ -31,7 +31,7 @@ chmod 0755, write_file('no_git/git', "#!/bin/sh\ntouch '$unpacked/git_ran'\nexit
 my $output = shell('PATH=$PWD/no_git:$PATH; make -C "$1"; make -C "$1" install', $release);
 unlike($output, qr/warning/ix, 'it builds without a warning');
 ok(!-e 'git_ran', 'and without git');
-unlike(shell('cat "$1"/src/*/*.d', $release), qr{gtest|rapidcheck|\btest/}x, 'and without test code');
+unlike(shell('cat "$1"/src/*/*.d "$1"/src/*/*/*.d', $release), qr{gtest|rapidcheck|\btest/}x, 'and without test code');
 unlike(shell('nm -DuC "$1/idgen.so"', $release), qr/GLIBCXX|CXXABI|std::/x, 'it needs nothing of libstdc++');
 
 $node->sql('CREATE EXTENSION idgen');

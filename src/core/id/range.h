@@ -1,0 +1,43 @@
+// Which IDs a layout has, and which of them belong to an instant.
+#pragma once
+
+#include <cstdint>
+
+#include "core/layout/layout.h"
+
+namespace idgen {
+
+[[nodiscard]] constexpr std::int64_t last_id(const Layout& layout) {
+  return INT64_MAX >> (kIdBits - layout.total_bits());
+}
+
+[[nodiscard]] constexpr bool has_id(const Layout& layout, std::int64_t id) {
+  return static_cast<std::uint64_t>(id) >> layout.total_bits() == 0;
+}
+
+// The two bounds take any instant. Outside the layout's life the lower is above the upper, except
+// after the end of a 63-bit layout: there both are INT64_MAX, which is never issued.
+
+[[nodiscard]] constexpr std::int64_t lowest_id_at(const Layout& layout, UnixMs time) {
+  if (time < layout.epoch) {
+    return 0;
+  }
+  if (time >= layout.end()) {
+    return last_id(layout) == INT64_MAX ? INT64_MAX : last_id(layout) + 1;
+  }
+  return layout.encode({.tick = layout.tick_at(time), .worker = 0, .sequence = 0});
+}
+
+[[nodiscard]] constexpr std::int64_t highest_id_at(const Layout& layout, UnixMs time) {
+  if (time < layout.epoch) {
+    return -1;
+  }
+  if (time >= layout.end()) {
+    return last_id(layout);
+  }
+  return layout.encode({.tick = layout.tick_at(time),
+                        .worker = layout.workers() - 1,
+                        .sequence = layout.ids_per_tick() - 1});
+}
+
+}  // namespace idgen

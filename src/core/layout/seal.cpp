@@ -1,0 +1,45 @@
+#include "core/layout/seal.h"
+
+namespace idgen {
+namespace {
+
+// The shape, from its lowest bit: five fields of 6 bits, the tick in 10, a checksum in 22, a one.
+constexpr int kFieldBits = 6;
+constexpr int kTickShift = 5 * kFieldBits;
+constexpr int kChecksumShift = kTickShift + 10;
+constexpr int kChecksumBits = 22;
+constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+
+static_assert(kMaxTickMs < 1 << (kChecksumShift - kTickShift));
+
+}  // namespace
+
+Seal seal_of(const Layout& layout) {
+  auto shape = static_cast<std::uint64_t>(layout.tick_ms);
+  for (const std::uint8_t field : {static_cast<std::uint8_t>(layout.order), layout.datacenter_bits,
+                                   layout.sequence_bits, layout.worker_bits, layout.time_bits}) {
+    shape = shape << kFieldBits | field;
+  }
+  const std::uint64_t mixed =
+      (static_cast<std::uint64_t>(layout.epoch) * kGoldenRatio + shape) * kGoldenRatio;
+  const std::uint64_t checksum = mixed >> (64 - kChecksumBits) | 1U << kChecksumBits;
+  return {.epoch = layout.epoch,
+          .shape = static_cast<std::int64_t>(checksum << kChecksumShift | shape)};
+}
+
+std::optional<Layout> sealed_layout(const Seal& seal) {
+  const auto field = [&](int index) {
+    return static_cast<std::uint8_t>(seal.shape >> index * kFieldBits & ((1 << kFieldBits) - 1));
+  };
+  const Layout layout{.epoch = seal.epoch,
+                      .tick_ms = static_cast<std::int16_t>(
+                          (seal.shape & ((1LL << kChecksumShift) - 1)) >> kTickShift),
+                      .time_bits = field(0),
+                      .worker_bits = field(1),
+                      .sequence_bits = field(2),
+                      .datacenter_bits = field(3),
+                      .order = static_cast<FieldOrder>(field(4))};
+  return seal_of(layout) == seal ? std::optional{layout} : std::nullopt;
+}
+
+}  // namespace idgen

@@ -1,0 +1,24 @@
+// A layout as two non-negative bigints, which record under which layout a database has issued IDs.
+// Databases store them: the format must not change.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/layout/layout.h"
+
+namespace idgen {
+
+struct Seal {
+  std::int64_t epoch;
+  std::int64_t shape;
+
+  bool operator==(const Seal&) const = default;
+};
+
+[[nodiscard]] Seal seal_of(const Layout& layout);
+
+// Empty unless both numbers come from one seal: a script or a crash can change just one.
+[[nodiscard]] std::optional<Layout> sealed_layout(const Seal& seal);
+
+}  // namespace idgen

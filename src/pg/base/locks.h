@@ -1,0 +1,49 @@
+// Advisory locks, with a tag that SQL's advisory functions cannot name. An error releases them.
+#pragma once
+
+#include <cstdint>
+
+#include "core/base/units.h"
+#include "pg/base/clock.h"
+#include "pg/base/error.h"
+#include "pg/base/postgres_api.h"
+
+namespace idgen::pg {
+
+// The longest wait for any lock on an ID's path.
+inline constexpr Millis kLockWait = 5000;
+
+class AdvisoryLock {
+ public:
+  // Guards the ledger, the checkpoint and local claims. Nobody waits while holding it.
+  static AdvisoryLock of_database() { return {1, 0}; }
+  // The registry's two are held until commit.
+  static AdvisoryLock of_claims() { return {2, 0}; }
+  static AdvisoryLock of_number(Worker worker) { return {3, static_cast<std::uint32_t>(worker)}; }
+
+  [[nodiscard]] bool try_take() const {
+    return LockAcquire(&tag_, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+  }
+
+  void take_or_raise(Millis limit = kLockWait) const {
+    for (Deadline deadline(limit); !try_take();) {
+      if (!deadline.sleep()) {
+        raise_error({ErrorCode::kBusy, "Another session holds an advisory lock of idgen.",
+                     "Retry. Look in pg_locks for advisory locks whose objsubid is 26980."});
+      }
+    }
+  }
+
+  void release() const { LockRelease(&tag_, ExclusiveLock, false); }
+
+ private:
+  static constexpr std::uint16_t kTagKind = 26980;  // SQL's functions use 1 and 2
+
+  AdvisoryLock(std::uint32_t subject, std::uint32_t number) {
+    SET_LOCKTAG_ADVISORY(tag_, MyDatabaseId, subject, number, kTagKind);
+  }
+
+  LOCKTAG tag_{};
+};
+
+}  // namespace idgen::pg

@@ -1,0 +1,203 @@
+// next_snowflake() and next_snowflakes().
+#include "core/generator/step.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "pg/base/clock.h"
+#include "pg/generator/clock_problem.h"
+#include "pg/generator/permit.h"
+#include "pg/runtime/alerts.h"
+#include "pg/runtime/clock_watch.h"
+#include "pg/storage/catalog.h"
+
+namespace idgen::pg {
+namespace {
+
+// Added to the clock policy's longest wait, for ticks that other backends use up first.
+constexpr Millis kContentionAllowance = 5000;
+constexpr std::int64_t kLargestBlock = 256;
+
+std::atomic<Counter> no_word;
+std::atomic<Generation> no_generation;
+
+// All that the usual call touches. The lane admits only a tick that `held` covers.
+struct alignas(64) {
+  TickCache lane;
+  std::atomic<Counter>* word = &no_word;
+  const std::atomic<Generation>* generation = &no_generation;
+  std::uint32_t draws = 0;
+  bool allows_read_only = false;
+} fast;
+
+std::optional<BackendPermit> held;
+
+void drop_permit() {
+  held.reset();
+  fast.lane = {};
+}
+
+void drop_permit_if_concerned(Datum /*argument*/, Oid relation) {
+  if (invalidates_extension(relation)) {
+    drop_permit();
+  }
+}
+
+// A copy, since an invalidation can drop the permit during a wait.
+BackendPermit current_permit() {
+  static bool watching = false;
+  if (!std::exchange(watching, true)) {
+    CacheRegisterRelcacheCallback(drop_permit_if_concerned, 0);
+  }
+  if (held && held->generation == database_state().generation &&
+      (!XactReadOnly || held->terms.identity.uses_registry)) {
+    return *held;
+  }
+  drop_permit();
+  return held.emplace(obtain_permit());
+}
+
+// Sits out a step's wait, or refuses. One is used for a whole call.
+class Waiter {
+ public:
+  void wait(const BackendPermit& permit, const Step& step, UnixNs now_ns) {
+    const Layout& layout = permit.terms.layout;
+    const ClockPolicy policy = clock_policy(permit.terms.identity);
+    const UnixMs now = floor_div(now_ns, kNsPerMs);
+    if (!policy.waits_for(layout, step, now)) {
+      give_up(permit, step, now);
+    }
+    if (std::exchange(last_, step.verdict) != step.verdict) {
+      count(step, now);
+    }
+    if (!deadline_) {
+      deadline_.emplace(policy.longest_wait(layout) + kContentionAllowance);
+    }
+    if (!deadline_->sleep(step.resume_at * kNsPerMs - now_ns)) {
+      give_up(permit, step, now);
+    }
+  }
+
+ private:
+  // The next call starts afresh, and so sees what an operator has done meanwhile.
+  [[noreturn]] static void give_up(const BackendPermit& permit, const Step& step, UnixMs now) {
+    drop_permit();
+    watch_clock();
+    refuse(clock_problem(step, permit.permit.worker, now));
+  }
+
+  static void count(const Step& step, UnixMs now) {
+    DatabaseState& database = database_state();
+    ++(step.verdict == Verdict::kTickFull ? database.sequence_waits : database.clock_waits);
+    if (step.verdict == Verdict::kClockBehind) {
+      alert("clock_wait", psprintf("The clock moved back by %lld ms, which is being waited out.",
+                                   static_cast<long long>(step.resume_at - now)));
+    }
+  }
+
+  Verdict last_ = Verdict::kIssue;
+  std::optional<Deadline> deadline_;
+};
+
+struct Block {
+  std::int64_t next_id;
+  std::int64_t stride;
+  std::int64_t count;
+};
+
+// The whole of the generator. The usual call is a shortcut through it.
+[[gnu::noinline]] Block draw(std::int64_t wanted) {
+  Waiter waiter;
+  for (;;) {
+    CHECK_FOR_INTERRUPTS();
+    const BackendPermit permit = current_permit();
+    const Layout& layout = permit.terms.layout;
+    // In this order: a backend that is preempted between the two must not see the clock behind.
+    Counter word = permit.word->load();
+    const UnixNs now = wall_ns();
+    const Step step = plan_step(layout, permit.permit, word, floor_div(now, kNsPerMs), wanted);
+
+    if (step.verdict == Verdict::kAfterPermit) {
+      drop_permit();
+    } else if (step.verdict != Verdict::kIssue) {
+      waiter.wait(permit, step, now);
+    } else if (permit.word->compare_exchange_strong(word, step.position + step.count)) {
+      fast.lane = TickCache(layout, permit.permit.worker, step.position, permit.generation);
+      fast.word = permit.word;
+      fast.generation = &database_state().generation;
+      fast.allows_read_only = permit.terms.identity.uses_registry;
+      return {fast.lane.id_at(step.position), fast.lane.stride(), step.count};
+    }
+  }
+}
+
+// A call of next_snowflakes(). It draws blocks, which grow while it is the session's only drawer
+// within one statement. Otherwise a block's rest is dropped, so that no row is stale.
+struct Stream {
+  std::int64_t remaining;
+  Block block;
+  std::int64_t block_size;
+  std::uint32_t draws;
+  TimestampTz statement;
+
+  std::int64_t next() {
+    const bool undisturbed =
+        draws == fast.draws && statement == GetCurrentStatementStartTimestamp();
+    if (block.count == 0 || !undisturbed) [[unlikely]] {
+      block_size = undisturbed ? std::min(block_size * 2, kLargestBlock) : 1;
+      block = draw(std::min(block_size, remaining));
+      draws = ++fast.draws;
+      statement = GetCurrentStatementStartTimestamp();
+    }
+    --remaining;
+    --block.count;
+    return std::exchange(block.next_id, block.next_id + block.stride);
+  }
+};
+
+void check_count(std::int64_t count) {
+  if (count < 0) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("number of IDs must not be negative"));
+  }
+  const Layout layout = current_permit().terms.layout;
+  const Tick ticks_left = layout.ticks() - layout.tick_at(wall_ms());
+  if (count / layout.ids_per_tick() > ticks_left) {
+    ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+            errmsg("%lld IDs are more than the layout has left for one worker",
+                   static_cast<long long>(count)));
+  }
+}
+
+}  // namespace
+
+IDGEN_SQL_FUNCTION(idgen_next_snowflake) {
+  ++fast.draws;
+  Counter word = fast.word->load();
+  if (fast.lane.admits(word, wall_ns(), *fast.generation) &&
+      (!XactReadOnly || fast.allows_read_only) &&
+      fast.word->compare_exchange_strong(word, word + 1)) [[likely]] {
+    PG_RETURN_INT64(fast.lane.id_at(word));
+  }
+  PG_RETURN_INT64(draw(1).next_id);
+}
+
+IDGEN_SQL_FUNCTION(idgen_next_snowflakes) {
+  if (SRF_IS_FIRSTCALL()) {
+    check_count(PG_GETARG_INT64(0));
+    FuncCallContext* call = SRF_FIRSTCALL_INIT();
+    auto* stream =
+        static_cast<Stream*>(MemoryContextAllocZero(call->multi_call_memory_ctx, sizeof(Stream)));
+    stream->remaining = PG_GETARG_INT64(0);
+    call->user_fctx = stream;
+  }
+  FuncCallContext* call = SRF_PERCALL_SETUP();
+  auto* stream = static_cast<Stream*>(call->user_fctx);
+  if (stream->remaining == 0) {
+    SRF_RETURN_DONE(call);
+  }
+  const std::int64_t id = stream->next();
+  SRF_RETURN_NEXT(call, Int64GetDatum(id));
+}
+
+}  // namespace idgen::pg

@@ -1,0 +1,134 @@
+#include "pg/keeper/connection.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "pg/base/clock.h"
+
+namespace idgen::pg {
+
+bool RegistryConnection::open(const char* connection_string, const HostOrder& order) {
+  // Later entries win over earlier ones, and dbname expands to the whole string.
+  const auto keywords =
+      std::to_array<const char*>({"fallback_application_name", "target_session_attrs", "dbname",
+                                  "host", "hostaddr", "port", nullptr});
+  const auto values =
+      std::to_array<const char*>({"idgen keeper", "read-write", connection_string, order.hosts(),
+                                  order.addresses(), order.ports(), nullptr});
+  ends_at_ = monotonic_ms() + timeout_;
+  connection_ = PQconnectStartParams(keywords.data(), values.data(), 1);
+  if (PQstatus(connection_) == CONNECTION_BAD) {
+    return fail(PQerrorMessage(connection_));
+  }
+  PQsetNoticeReceiver(
+      connection_, [](void*, const PGresult*) {}, nullptr);
+  for (auto state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;
+       state = PQconnectPoll(connection_)) {
+    if (state == PGRES_POLLING_FAILED) {
+      return fail(PQerrorMessage(connection_));
+    }
+    if (!await(state == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE)) {
+      return false;
+    }
+  }
+  PQsetNoticeReceiver(connection_, note_warning, this);
+  return PQsetnonblocking(connection_, 1) == 0 || fail(PQerrorMessage(connection_));
+}
+
+const PGresult* RegistryConnection::run(const char* sql,
+                                        std::initializer_list<const char*> parameters) {
+  ends_at_ = monotonic_ms() + timeout_;
+  if (PQsendQueryParams(connection_, sql, static_cast<int>(parameters.size()), nullptr,
+                        parameters.begin(), nullptr, nullptr, 0) == 0) {
+    fail(PQerrorMessage(connection_));
+    return nullptr;
+  }
+  // The rows come before the commit, which can still fail or warn: read to the very end.
+  while (await_result()) {
+    PGresult* result = PQgetResult(connection_);
+    if (result == nullptr) {
+      break;
+    }
+    PQclear(result_);
+    result_ = result;
+    if (PQresultStatus(result) != PGRES_TUPLES_OK) {
+      const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+      refused_ = message != nullptr;
+      fail(refused_ ? message : PQerrorMessage(connection_));
+    }
+  }
+  return error_ == nullptr ? result_ : nullptr;
+}
+
+void RegistryConnection::reorder_after_failure(HostOrder& order) const {
+  // libpq also stops short of later hosts when one hangs up, or turns the login down.
+  const bool left_hosts_untried = order.put_last(connection_);
+  if (!left_hosts_untried && !timed_out_ && PQstatus(connection_) != CONNECTION_OK) {
+    order.reset();  // a service file may name other hosts by now
+  }
+}
+
+void RegistryConnection::close() {
+  PQclear(result_);
+  PQfinish(connection_);
+}
+
+bool RegistryConnection::await(int events) {
+  for (;;) {
+    const Millis left = ends_at_ - monotonic_ms();
+    if (left <= 0) {
+      timed_out_ = true;
+      return fail(psprintf("no answer from %s, port %s, within %d ms", PQhost(connection_),
+                           PQport(connection_), static_cast<int>(timeout_)));
+    }
+    if (interruptible_ && ShutdownRequestPending != 0) {
+      return fail("the keeper was told to stop");
+    }
+    const int ready =
+        WaitLatchOrSocket(MyLatch, events | WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+                          PQsocket(connection_), left, PG_WAIT_EXTENSION);
+    ResetLatch(MyLatch);
+    CHECK_FOR_INTERRUPTS();
+    if ((ready & events) != 0) {
+      return true;
+    }
+  }
+}
+
+bool RegistryConnection::await_result() {
+  for (;;) {
+    const int unsent = PQflush(connection_);
+    if (unsent == 0 && PQisBusy(connection_) == 0) {
+      return true;
+    }
+    if (unsent >= 0 && !await(WL_SOCKET_READABLE | (unsent > 0 ? WL_SOCKET_WRITEABLE : 0))) {
+      return false;
+    }
+    if (unsent < 0 || PQconsumeInput(connection_) == 0) {
+      return fail(PQerrorMessage(connection_));
+    }
+  }
+}
+
+// Keeps the first error, on one line.
+bool RegistryConnection::fail(const char* message) {
+  if (error_ == nullptr) {
+    char* line = pchomp(message);
+    std::replace_if(
+        line, line + std::strlen(line), [](char byte) { return byte == '\n' || byte == '\t'; },
+        ' ');
+    error_ = line;
+  }
+  return false;
+}
+
+// A commit that is cancelled while it waits for a synchronous standby succeeds, with a warning.
+void RegistryConnection::note_warning(void* self, const PGresult* notice) {
+  const char* severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+  if (severity == nullptr || std::strcmp(severity, "WARNING") == 0) {
+    static_cast<RegistryConnection*>(self)->fail(PQresultErrorMessage(notice));
+  }
+}
+
+}  // namespace idgen::pg

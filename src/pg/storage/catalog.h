@@ -1,0 +1,72 @@
+// Finds the extension's relations in the current database, and opens them.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+
+#include "pg/base/error.h"
+#include "pg/base/postgres_api.h"
+
+namespace idgen::pg {
+
+struct Relations {
+  Oid checkpoint;
+  Oid spare_checkpoint;
+  Oid seal_epoch;
+  Oid seal_shape;
+  Oid stored_layout;
+  Oid lease;
+  Oid registry_era;
+};
+
+// Cached. Fails if an object is missing, or the extension's version does not fit the library.
+[[nodiscard]] std::optional<Error> find_relations(Relations& relations);
+
+// The same, raising the error.
+[[nodiscard]] Relations relations();
+
+// Whether an invalidation of this relation, or of all (InvalidOid), concerns the extension.
+[[nodiscard]] bool invalidates_extension(Oid relation);
+
+// Null if the lock is not free at once, or the relation has been dropped. Callers on an ID's path
+// never queue: they could end up behind a DROP EXTENSION that waits for a dump.
+[[nodiscard]] Relation try_open(Oid relation, LOCKMODE mode);
+
+[[nodiscard]] std::optional<Error> unlogged_problem(Relation relation);
+
+// Rows are written straight into the heap, so an index would miss them.
+[[nodiscard]] std::optional<Error> index_problem(Relation table);
+
+// Empty if the table is logged, has no index, and begins with columns of these types.
+[[nodiscard]] std::optional<Error> table_problem(Relation table, std::initializer_list<Oid> types);
+
+// The same, raising the error.
+void require_table_shape(Relation table, std::initializer_list<Oid> types);
+
+// Adds a row that neither a rollback nor a crash takes back, and that no publication sends.
+void append_durably(Relation table, HeapTuple row);
+
+// Visits rows that are committed or our own, whatever the isolation level, and takes no predicate
+// lock. A row lasts only as long as its visit.
+template <typename Visit>
+void for_each_row(Relation table, Visit visit, Snapshot snapshot = SnapshotSelf) {
+  TableScanDesc scan = table_beginscan_strat(table, snapshot, 0, nullptr, false, false);
+  while (HeapTuple row = heap_getnext(scan, ForwardScanDirection)) {
+    visit(row);
+  }
+  table_endscan(scan);
+}
+
+[[nodiscard]] inline bool has_rows(Relation table) {
+  bool found = false;
+  for_each_row(table, [&](HeapTuple) { found = true; });
+  return found;
+}
+
+[[nodiscard]] inline std::optional<Datum> column(Relation table, HeapTuple row, int number) {
+  bool is_null = false;
+  const Datum value = heap_getattr(row, number, RelationGetDescr(table), &is_null);
+  return is_null ? std::nullopt : std::optional{value};
+}
+
+}  // namespace idgen::pg

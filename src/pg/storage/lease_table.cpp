@@ -1,0 +1,111 @@
+#include "pg/storage/lease_table.h"
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "pg/base/row_builder.h"
+#include "pg/storage/catalog.h"
+
+namespace idgen::pg {
+namespace {
+
+enum Column { kWorker = 1, kSource, kHolder, kFrom, kUntil, kRenewedAt, kToken, kAttempt, kEra };
+
+constexpr std::array kSourceNames{"local", "configured", "retired", "registry"};
+
+// What a later release or an operator wrote is taken as a bar, the most careful reading.
+LeaseSource source_named(const char* name) {
+  for (std::size_t i = 0; i < kSourceNames.size(); ++i) {
+    if (std::strcmp(name, kSourceNames[i]) == 0) {
+      return static_cast<LeaseSource>(i);
+    }
+  }
+  return LeaseSource::kRetired;
+}
+
+LeaseRow read_row(Relation table, HeapTuple tuple, Worker worker) {
+  const auto string = [&](Column number) {
+    const auto value = column(table, tuple, number);
+    return value ? TextDatumGetCString(*value) : "";
+  };
+  const auto time = [&](Column number) -> std::optional<UnixMs> {
+    const auto value = column(table, tuple, number);
+    return value ? std::optional{to_unix_ms(DatumGetTimestampTz(*value))} : std::nullopt;
+  };
+  const auto nonce = [&](Column number) -> std::optional<Nonce> {
+    const auto value = column(table, tuple, number);
+    return value ? std::optional{nonce_from_datum(*value)} : std::nullopt;
+  };
+  return {.worker = worker,
+          .source = source_named(string(kSource)),
+          .holder = string(kHolder),
+          .valid_from = time(kFrom).value_or(0),
+          .valid_until = time(kUntil),
+          .renewed_at = time(kRenewedAt),
+          .token_hash = nonce(kToken),
+          .attempt = nonce(kAttempt),
+          .era = time(kEra),
+          .location = tuple->t_self};
+}
+
+std::optional<Datum> nonce_datum(const std::optional<Nonce>& nonce) {
+  return nonce ? std::optional{PointerGetDatum(nonce->data())} : std::nullopt;
+}
+
+}  // namespace
+
+const char* source_name(LeaseSource source) {
+  return kSourceNames[static_cast<std::size_t>(source)];
+}
+
+std::optional<Error> lease_table_problem(Relation table) {
+  return table_problem(table, {INT4OID, TEXTOID, TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID,
+                               TIMESTAMPTZOID, UUIDOID, UUIDOID, TIMESTAMPTZOID});
+}
+
+std::span<LeaseRow> read_lease_rows(Relation table, Snapshot snapshot, std::optional<Worker> only) {
+  if (const auto problem = lease_table_problem(table)) {
+    raise_error(*problem);
+  }
+  auto room = allocate_span<LeaseRow>(8);
+  std::size_t count = 0;
+  const auto collect = [&](HeapTuple tuple) {
+    const Worker worker = DatumGetInt32(column(table, tuple, kWorker).value_or(0));
+    if (only && worker != *only) {
+      return;
+    }
+    if (count == room.size()) {
+      room = {static_cast<LeaseRow*>(repalloc(room.data(), 2 * room.size_bytes())), 2 * count};
+    }
+    room[count++] = read_row(table, tuple, worker);
+  };
+  for_each_row(table, collect, snapshot);
+
+  const auto rows = room.first(count);
+  std::sort(rows.begin(), rows.end(), [](const LeaseRow& left, const LeaseRow& right) {
+    return std::tie(left.worker, left.valid_until) < std::tie(right.worker, right.valid_until);
+  });
+  return rows;
+}
+
+HeapTuple lease_tuple(Relation table, const LeaseRow& row) {
+  return RowBuilder()
+      .integer(row.worker)
+      .text(source_name(row.source))
+      .text(row.holder)
+      .timestamp(row.valid_from)
+      .timestamp(row.valid_until)
+      .timestamp(row.renewed_at)
+      .datum(nonce_datum(row.token_hash))
+      .datum(nonce_datum(row.attempt))
+      .timestamp(row.era)
+      .tuple(RelationGetDescr(table));
+}
+
+const char* this_copy() {
+  return psprintf(UINT64_FORMAT "/%u/%u", GetSystemIdentifier(), MyDatabaseId,
+                  GetWALInsertionTimeLine());
+}
+
+}  // namespace idgen::pg

@@ -1,0 +1,57 @@
+// The rows of idgen.lease, which serves both this database's own claims and a registry's grants.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "core/registry/lease_client.h"
+#include "pg/base/error.h"
+#include "pg/base/postgres_api.h"
+
+namespace idgen::pg {
+
+enum class LeaseSource : std::uint8_t { kLocal, kConfigured, kRetired, kRegistry };
+
+[[nodiscard]] const char* source_name(LeaseSource source);
+
+struct LeaseRow {
+  Worker worker;
+  LeaseSource source;
+  const char* holder;
+  UnixMs valid_from;
+  std::optional<UnixMs> valid_until{};
+
+  // A registry's rows alone have the rest.
+  std::optional<UnixMs> renewed_at{};
+  std::optional<Nonce> token_hash{};  // empty once released
+  std::optional<Nonce> attempt{};
+  std::optional<UnixMs> era{};
+
+  ItemPointerData location{};
+};
+
+// What read_lease_rows() would raise.
+[[nodiscard]] std::optional<Error> lease_table_problem(Relation table);
+
+// Sorted by worker, then by valid_until. With `only`, just that number's.
+[[nodiscard]] std::span<LeaseRow> read_lease_rows(Relation table, Snapshot snapshot,
+                                                  std::optional<Worker> only = std::nullopt);
+
+[[nodiscard]] HeapTuple lease_tuple(Relation table, const LeaseRow& row);
+
+// Names this copy of the database: "system identifier/database OID/timeline". Not on a standby.
+[[nodiscard]] const char* this_copy();
+
+[[nodiscard]] inline Nonce nonce_from_datum(Datum uuid) {
+  return std::to_array(DatumGetUUIDP(uuid)->data);
+}
+
+// In the current memory context. For trivial types, which the caller fills in.
+template <typename Element>
+[[nodiscard]] std::span<Element> allocate_span(std::size_t size) {
+  return {static_cast<Element*>(palloc(size * sizeof(Element))), size};
+}
+
+}  // namespace idgen::pg

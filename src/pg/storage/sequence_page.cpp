@@ -1,0 +1,102 @@
+#include "pg/storage/sequence_page.h"
+
+#include <algorithm>
+
+#include "pg/base/compat.h"
+#include "pg/base/error.h"
+#include "pg/storage/catalog.h"
+
+namespace idgen::pg {
+namespace {
+
+struct LockedPage {
+  Buffer buffer;
+  char* tuple;
+  std::uint32_t length;
+
+  [[nodiscard]] FormData_pg_sequence_data& data() const {
+    return *reinterpret_cast<Form_pg_sequence_data>(
+        tuple + reinterpret_cast<HeapTupleHeader>(tuple)->t_hoff);
+  }
+};
+
+LockedPage lock_page(Relation sequence, int mode) {
+  const Buffer buffer = ReadBuffer(sequence, 0);
+  LockBuffer(buffer, mode);
+  Page page = BufferGetPage(buffer);
+  if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber) {
+    raise_error({ErrorCode::kStateDamaged,
+                 psprintf("idgen.%s has lost its value.", RelationGetRelationName(sequence)),
+                 "Restore it from a backup."});
+  }
+  ItemId item = PageGetItemId(page, FirstOffsetNumber);
+  return {buffer, reinterpret_cast<char*>(PageGetItem(page, item)), ItemIdGetLength(item)};
+}
+
+}  // namespace
+
+std::int64_t SequencePage::read() const {
+  const LockedPage page = lock_page(sequence_, BUFFER_LOCK_SHARE);
+  const std::int64_t value = page.data().last_value;
+  UnlockReleaseBuffer(page.buffer);
+  return value;
+}
+
+LogPosition SequencePage::write(std::int64_t value, bool keep_greater) {
+  if (const auto problem = unlogged_problem(sequence_)) {
+    raise_error(*problem);
+  }
+  const LockedPage page = lock_page(sequence_, BUFFER_LOCK_EXCLUSIVE);
+  FormData_pg_sequence_data& data = page.data();
+  XLogRecPtr position = InvalidXLogRecPtr;
+
+  // The record is the one that setval() writes, so it replays without this library.
+  enter_critical_section();
+  data.last_value = keep_greater ? std::max(data.last_value, value) : value;
+  data.is_called = true;
+  data.log_cnt = 0;
+  MarkBufferDirty(page.buffer);
+  if (RelationNeedsWAL(sequence_)) {
+    xl_seq_rec record = sequence_record_for(sequence_);
+    XLogBeginInsert();
+    XLogRegisterBuffer(0, page.buffer, REGBUF_WILL_INIT);
+    XLogRegisterData(reinterpret_cast<char*>(&record), sizeof(record));
+    XLogRegisterData(page.tuple, static_cast<int>(page.length));
+    position = XLogInsert(RM_SEQ_ID, XLOG_SEQ_LOG);
+    PageSetLSN(BufferGetPage(page.buffer), position);
+  }
+  leave_critical_section();
+  UnlockReleaseBuffer(page.buffer);
+
+  // Lets the WAL writer do the flush before a caller needs it.
+  XLogSetAsyncXactLSN(position);
+  return position;
+}
+
+SequencePair SequencePair::open(Oid first, Oid second, LOCKMODE mode) {
+  return {relation_open(first, mode), relation_open(second, mode), mode};
+}
+
+std::optional<SequencePair> SequencePair::try_open(Oid first, Oid second, LOCKMODE mode) {
+  const SequencePair pair{pg::try_open(first, mode), pg::try_open(second, mode), mode};
+  if (pair.first != nullptr && pair.second != nullptr) {
+    return pair;
+  }
+  pair.close();
+  return std::nullopt;
+}
+
+std::optional<Error> SequencePair::unlogged() const {
+  const auto problem = unlogged_problem(first);
+  return problem ? problem : unlogged_problem(second);
+}
+
+void SequencePair::close() const {
+  for (Relation sequence : {first, second}) {
+    if (sequence != nullptr) {
+      relation_close(sequence, mode);
+    }
+  }
+}
+
+}  // namespace idgen::pg

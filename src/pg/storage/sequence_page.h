@@ -1,0 +1,46 @@
+// One number, kept in a sequence of the extension: logged, dumped, and outside transactions.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/generator/high_water_mark.h"
+#include "pg/base/error.h"
+#include "pg/base/postgres_api.h"
+
+namespace idgen::pg {
+
+// Unlike setval(), it needs no transaction ID and leaves no lock behind, so the caller's commit has
+// nothing more to flush and its open transaction blocks nobody.
+class SequencePage {
+ public:
+  // The sequence is open; for writing, with RowExclusiveLock.
+  explicit SequencePage(Relation sequence) : sequence_(sequence) {}
+
+  [[nodiscard]] std::int64_t read() const;
+  LogPosition set(std::int64_t value) { return write(value, false); }
+  LogPosition raise(std::int64_t value) { return write(value, true); }
+  static void flush(LogPosition position) { XLogFlush(position); }
+
+ private:
+  LogPosition write(std::int64_t value, bool keep_greater);
+
+  Relation sequence_;
+};
+
+// Two sequences that are opened and closed together.
+struct SequencePair {
+  Relation first;
+  Relation second;
+  LOCKMODE mode;
+
+  // Waits for the locks as a statement does.
+  static SequencePair open(Oid first, Oid second, LOCKMODE mode);
+  // Empty if a lock is not free at once.
+  static std::optional<SequencePair> try_open(Oid first, Oid second, LOCKMODE mode);
+
+  [[nodiscard]] std::optional<Error> unlogged() const;
+  void close() const;
+};
+
+}  // namespace idgen::pg
