@@ -2,8 +2,8 @@
 #include "pg/base/clock.h"
 #include "pg/base/compat.h"
 #include "pg/runtime/shared_state.h"
+#include "pg/storage/frozen_layout.h"
 #include "pg/storage/layout_comment.h"
-#include "pg/storage/layout_seal.h"
 #include "pg/storage/sequence_page.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_life.h"
@@ -20,7 +20,7 @@ namespace {
 // A script that resets all sequences wipes the seal until the next permit, but not the server's
 // memory of the last one.
 std::optional<Layout> frozen_layout(const Relations& found) {
-  const auto sealed = read_seal(found);
+  const auto sealed = read_frozen_layout(found);
   return sealed ? sealed : layout_in_use(published_offer(), found.checkpoint);
 }
 
@@ -48,9 +48,7 @@ void check_life(const Layout& layout) {
 
 // Sends nothing to subscribers, which would stop if they lacked the extension.
 void insert_row(Relation table, const Layout& layout) {
-  if (const auto problem = index_problem(table)) {
-    raise_error(*problem);
-  }
+  value_or_raise(check_no_index(table));
   heap_insert(table, layout_row(table, layout), GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL,
               nullptr);
   CommandCounterIncrement();
@@ -63,7 +61,7 @@ void replace_rows(Relation table, const Layout& layout) {
     give_empty_storage(table);
   }
   insert_row(table, layout);
-  write_layout_note(layout);
+  write_layout_comment(layout);
   CacheInvalidateRelcache(table);
   CommandCounterIncrement();
 
@@ -90,9 +88,8 @@ std::optional<Layout> layout_to_keep(const TriggerData& event) {
     return layout_in_row(event.tg_relation, event.tg_trigtuple);
   }
   // The default may be no more than the empty table that a failed restore has left.
-  Layout layout;
-  const bool named = !scan_layout(event.tg_relation, layout) && layout != Layout{};
-  return named ? std::optional{layout} : std::nullopt;
+  const auto layout = scan_layout(event.tg_relation);
+  return layout && *layout != Layout{} ? std::optional{*layout} : std::nullopt;
 }
 
 }  // namespace
@@ -106,30 +103,30 @@ IDGEN_SQL_FUNCTION(idgen_configure) {
   const Relations found = relations();
 
   // A migration that is run again takes no lock that it would keep.
-  Layout current;
-  if (!try_database_layout(current) && current == wanted && read_seal(found) == wanted) {
-    write_layout_note(wanted);
+  if (const auto current = try_database_layout();
+      current && *current == wanted && read_frozen_layout(found) == wanted) {
+    write_layout_comment(wanted);
     PG_RETURN_VOID();
   }
 
   Relation table = table_open(found.stored_layout, kLayoutChangeLock);
-  const bool readable = !scan_layout(table, current);
+  const auto current = scan_layout(table);
   const auto sealed = frozen_layout(found);
   if (sealed && *sealed != wanted) {
     raise_frozen(*sealed, wanted);
   }
-  if (readable && current == wanted) {
+  if (current && *current == wanted) {
     if (!has_rows(table)) {
       LockRelation(table, RowExclusiveLock);  // keeps out a change, but not a first ID
       insert_row(table, wanted);
     }
-    write_layout_note(wanted);
+    write_layout_comment(wanted);
     table_close(table, kLayoutChangeLock);
     PG_RETURN_VOID();
   }
   if (!sealed) {
-    if (readable && shows_signs_of_use(found)) {
-      raise_frozen(current, wanted);
+    if (current && shows_signs_of_use(found)) {
+      raise_frozen(*current, wanted);
     }
     check_life(wanted);
   }
@@ -154,14 +151,11 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   if (frozen && TRIGGER_FIRED_AFTER(event->tg_event) && !has_rows(table)) {
     insert_row(table, *frozen);
   }
-  Layout layout;
-  if (const auto problem = scan_layout(table, layout)) {
-    raise_error(*problem);
-  }
+  const Layout layout = value_or_raise(scan_layout(table));
   if (frozen && *frozen != layout) {
     raise_frozen(*frozen, layout);
   }
-  write_layout_note(layout);
+  write_layout_comment(layout);
   CacheInvalidateRelcache(table);
   return PointerGetDatum(nullptr);
 }

@@ -11,7 +11,7 @@
 #include "pg/runtime/clock_watch.h"
 #include "pg/runtime/identity.h"
 #include "pg/storage/checkpoint.h"
-#include "pg/storage/layout_seal.h"
+#include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_life.h"
 #include "pg/types/layout_type.h"
@@ -29,8 +29,8 @@ class Status {
   Status() {
     note(read_server_identity(terms_.identity));
     identity_known_ = !problem_;
-    if (Relations found{}; !note(find_relations(found))) {
-      inspect_database(found);
+    if (const auto found = find_relations(); !note(found)) {
+      inspect_database(*found);
     }
   }
 
@@ -66,19 +66,26 @@ class Status {
     return problem.has_value();
   }
 
+  template <typename T>
+  bool note(const Result<T>& result) {
+    return !result && note(std::optional{result.error()});
+  }
+
   void inspect_database(const Relations& found) {
     terms_.checkpoint = found.checkpoint;
     const UnixMs stored = read_checkpoint(found);
     inspect_locks(found);
     const auto in_use = layout_in_use(published_, found.checkpoint);
-    const auto layout_problem = try_database_layout(terms_.layout);
-    if (layout_problem && layout_problem->code == ErrorCode::kBusy && in_use) {
+    const auto layout = try_database_layout();
+    if (layout.failed_with(ErrorCode::kBusy) && in_use) {
       terms_.layout = *in_use;
-    } else if (note(layout_problem)) {
+    } else if (note(layout)) {
       return;
+    } else {
+      terms_.layout = *layout;
     }
     layout_known_ = true;
-    note(check_seal(found, terms_.layout));
+    note(check_frozen_layout(found, terms_.layout));
     note(placement_problem(terms_.identity.constraint, terms_.layout));
     note(life_problem(terms_.layout, wall_ms()));
 
@@ -115,7 +122,7 @@ class Status {
     if (!sequences) {
       return 0;
     }
-    const UnixMs stored = note(sequences->unlogged()) ? 0 : Checkpoint(*sequences).read();
+    const UnixMs stored = note(sequences->check_logged()) ? 0 : Checkpoint(*sequences).read();
     sequences->close();
     if (stored > 1) {
       checkpoint_lead_ = stored - wall_ms();
@@ -135,7 +142,7 @@ class Status {
     }
     LocalLease lease{};
     if (problem_ || terms_.identity.uses_registry || RecoveryInProgress()) {
-      note(lease_table_problem(leases));
+      note(check_lease_table(leases));
     } else {
       note(preview_local_lease(leases, terms_, wall_ms(), lease));
     }

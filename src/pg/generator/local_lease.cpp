@@ -105,8 +105,8 @@ LocalLease pick_local_lease(Relation table, const PermitKey& terms, UnixMs check
 
 std::optional<Error> preview_local_lease(Relation table, const PermitKey& terms, UnixMs now,
                                          LocalLease& lease) {
-  if (auto problem = lease_table_problem(table)) {
-    return problem;
+  if (const auto usable = check_lease_table(table); !usable) {
+    return usable.error();
   }
   lease = choose(read_local_rows(table, terms), terms, now);
   return choice_problem(lease);

@@ -37,22 +37,13 @@ void drop_permit() {
   fast.lane = {};
 }
 
-void drop_permit_if_concerned(Datum /*argument*/, Oid relation) {
-  if (invalidates_extension(relation)) {
-    drop_permit();
-  }
-}
-
 // A copy, since an invalidation can drop the permit during a wait.
 BackendPermit current_permit() {
-  static bool watching = false;
-  if (!std::exchange(watching, true)) {
-    CacheRegisterRelcacheCallback(drop_permit_if_concerned, 0);
-  }
   if (held && held->generation == database_state().generation &&
       (!XactReadOnly || held->terms.identity.uses_registry)) {
     return *held;
   }
+  on_extension_change(drop_permit);
   drop_permit();
   return held.emplace(obtain_permit());
 }

@@ -6,7 +6,7 @@
 #include "pg/base/clock.h"
 #include "pg/generator/local_lease.h"
 #include "pg/storage/checkpoint.h"
-#include "pg/storage/layout_seal.h"
+#include "pg/storage/frozen_layout.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -19,8 +19,8 @@ class OfferMaker {
       : found_(found), terms_(terms), grant_(grant), margin_(margin) {}
 
   MaybeBusy run(Offer& offer) {
-    if (const auto busy = refuse_unless_busy(standby_ ? check_seal(found_, terms_.layout)
-                                                      : ensure_seal(found_, terms_.layout))) {
+    if (const auto busy = refuse_unless_busy(standby_ ? check_frozen_layout(found_, terms_.layout)
+                                                      : freeze_layout(found_, terms_.layout))) {
       return busy;
     }
     const auto sequences =

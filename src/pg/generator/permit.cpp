@@ -25,15 +25,20 @@ MaybeBusy read_terms(PermitKey& terms, Relations& found,
   if (!terms.identity.uses_registry) {
     PreventCommandIfReadOnly("next_snowflake()");
   }
-  refuse_unless_busy(find_relations(found));
+  const auto located = find_relations();
+  refuse_unless_busy(located);
+  found = *located;
   terms.checkpoint = found.checkpoint;
-  if (const auto busy = refuse_unless_busy(try_database_layout(terms.layout))) {
+  const auto layout = try_database_layout();
+  if (const auto busy = refuse_unless_busy(layout)) {
     // A layout that has been used is frozen, so maintenance of its table need stop nobody.
     const auto in_use = layout_in_use(published, found.checkpoint);
     if (!in_use) {
       return busy;
     }
     terms.layout = *in_use;
+  } else {
+    terms.layout = *layout;
   }
   refuse_unless_busy(placement_problem(terms.identity.constraint, terms.layout));
   return std::nullopt;

@@ -6,7 +6,7 @@
 #include "pg/base/row_builder.h"
 #include "pg/registry/table.h"
 #include "pg/runtime/settings.h"
-#include "pg/storage/layout_seal.h"
+#include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_type.h"
 
@@ -45,9 +45,7 @@ void require_fleet_layout(const Relations& found, const Layout& layout) {
                  psprintf("The registry has the layout \"%s\", and the holder \"%s\".",
                           layout_text(database_layout()), layout_text(layout))});
   }
-  if (const auto problem = ensure_seal(found, layout)) {
-    raise_error(*problem);
-  }
+  value_or_raise(freeze_layout(found, layout));
 }
 
 [[noreturn]] void raise_refused_claim(const ClaimPlan& plan, WorkerRange range) {

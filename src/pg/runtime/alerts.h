@@ -26,4 +26,9 @@ using MaybeBusy = std::optional<Error>;
 
 MaybeBusy refuse_unless_busy(const std::optional<Error>& problem);
 
+template <typename T>
+MaybeBusy refuse_unless_busy(const Result<T>& result) {
+  return result ? std::nullopt : refuse_unless_busy(std::optional{result.error()});
+}
+
 }  // namespace idgen::pg

@@ -1,5 +1,6 @@
 #include "pg/storage/catalog.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <utility>
@@ -22,6 +23,7 @@ constexpr auto kRelationNames = std::to_array<std::pair<const char*, Oid Relatio
 
 Relations cached{};
 bool cache_valid = false;
+std::array<void (*)(), 4> listeners{};
 
 std::array<long, 3> version_parts(const char* version) {
   std::array<long, 3> parts{};
@@ -50,7 +52,7 @@ const char* installed_version() {
   return version;
 }
 
-std::optional<Error> version_problem() {
+Result<> check_version() {
   const char* version = installed_version();
   if (version == nullptr) {
     return Error{ErrorCode::kStateDamaged, "The extension is not installed in this database.",
@@ -62,12 +64,12 @@ std::optional<Error> version_problem() {
                  psprintf("The library is version %s, and the extension in this database is %s.",
                           IDGEN_VERSION, version)};
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Error> load_cache() {
-  if (auto problem = version_problem()) {
-    return problem;
+Result<> load_cache() {
+  if (const auto fits = check_version(); !fits) {
+    return fits;
   }
   const Oid schema = get_namespace_oid("idgen", true);
   for (const auto& [name, member] : kRelationNames) {
@@ -76,45 +78,55 @@ std::optional<Error> load_cache() {
       return Error{ErrorCode::kStateDamaged, psprintf("idgen.%s is missing.", name)};
     }
   }
-  return std::nullopt;
+  return {};
 }
 
-void invalidate_cache(Datum /*argument*/, Oid relation) {
-  if (invalidates_extension(relation)) {
-    cache_valid = false;
+// InvalidOid stands for all relations.
+void invalidate_caches(Datum /*argument*/, Oid relation) {
+  if (relation != InvalidOid && relation != cached.checkpoint && relation != cached.stored_layout &&
+      relation != cached.lease) {
+    return;
+  }
+  cache_valid = false;
+  for (const auto listener : listeners) {
+    if (listener != nullptr) {
+      listener();
+    }
+  }
+}
+
+// A backend has room for ten relcache callbacks, shared by PostgreSQL and all its extensions, and
+// one more is fatal. So idgen takes one, and passes it on to its listeners.
+void watch_relations() {
+  static bool watching = false;
+  if (!std::exchange(watching, true)) {
+    CacheRegisterRelcacheCallback(invalidate_caches, 0);
   }
 }
 
 }  // namespace
 
-std::optional<Error> find_relations(Relations& relations) {
-  static bool watching = false;
-  if (!std::exchange(watching, true)) {
-    CacheRegisterRelcacheCallback(invalidate_cache, 0);
-  }
+Result<Relations> find_relations() {
+  watch_relations();
   // The lookups can take in an invalidation of what they have just found.
   while (!cache_valid) {
     const auto invalidations = SharedInvalidMessageCounter;
-    if (auto problem = load_cache()) {
-      return problem;
+    if (const auto loaded = load_cache(); !loaded) {
+      return loaded.error();
     }
     cache_valid = invalidations == SharedInvalidMessageCounter;
   }
-  relations = cached;
-  return std::nullopt;
+  return cached;
 }
 
-Relations relations() {
-  Relations found{};
-  if (const auto problem = find_relations(found)) {
-    raise_error(*problem);
-  }
-  return found;
-}
+Relations relations() { return value_or_raise(find_relations()); }
 
-bool invalidates_extension(Oid relation) {
-  return relation == InvalidOid || relation == cached.checkpoint ||
-         relation == cached.stored_layout || relation == cached.lease;
+void on_extension_change(void (*listener)()) {
+  watch_relations();
+  auto* slot = std::ranges::find_if(
+      listeners, [&](auto known) { return known == nullptr || known == listener; });
+  IDGEN_ASSERT(slot != listeners.end());
+  *slot = listener;
 }
 
 Relation try_open(Oid relation, LOCKMODE mode) {
@@ -128,9 +140,9 @@ Relation try_open(Oid relation, LOCKMODE mode) {
   return opened;
 }
 
-std::optional<Error> unlogged_problem(Relation relation) {
+Result<> check_logged(Relation relation) {
   if (RelationIsPermanent(relation)) {
-    return std::nullopt;
+    return {};
   }
   const char* name = RelationGetRelationName(relation);
   const bool is_sequence = relation->rd_rel->relkind == RELKIND_SEQUENCE;
@@ -139,9 +151,9 @@ std::optional<Error> unlogged_problem(Relation relation) {
       psprintf("Run ALTER %s idgen.%s SET LOGGED.", is_sequence ? "SEQUENCE" : "TABLE", name)};
 }
 
-std::optional<Error> index_problem(Relation table) {
+Result<> check_no_index(Relation table) {
   if (RelationGetIndexList(table) == NIL) {
-    return std::nullopt;
+    return {};
   }
   return Error{ErrorCode::kStateDamaged,
                psprintf("idgen.%s has an index, which idgen would not keep up to date.",
@@ -149,7 +161,7 @@ std::optional<Error> index_problem(Relation table) {
                "Drop the index."};
 }
 
-std::optional<Error> table_problem(Relation table, std::initializer_list<Oid> types) {
+Result<> check_table(Relation table, std::initializer_list<Oid> types) {
   TupleDesc shape = RelationGetDescr(table);
   int index = 0;
   for (const Oid type : types) {
@@ -158,14 +170,12 @@ std::optional<Error> table_problem(Relation table, std::initializer_list<Oid> ty
                    psprintf("idgen.%s has other columns.", RelationGetRelationName(table))};
     }
   }
-  const auto unlogged = unlogged_problem(table);
-  return unlogged ? unlogged : index_problem(table);
+  const auto logged = check_logged(table);
+  return logged ? check_no_index(table) : logged;
 }
 
 void require_table_shape(Relation table, std::initializer_list<Oid> types) {
-  if (const auto problem = table_problem(table, types)) {
-    raise_error(*problem);
-  }
+  value_or_raise(check_table(table, types));
 }
 
 void append_durably(Relation table, HeapTuple row) {

@@ -20,25 +20,26 @@ struct Relations {
 };
 
 // Cached. Fails if an object is missing, or the extension's version does not fit the library.
-[[nodiscard]] std::optional<Error> find_relations(Relations& relations);
+Result<Relations> find_relations();
 
 // The same, raising the error.
 [[nodiscard]] Relations relations();
 
-// Whether an invalidation of this relation, or of all (InvalidOid), concerns the extension.
-[[nodiscard]] bool invalidates_extension(Oid relation);
+// Has the listener called whenever the extension's relations may have changed, for the rest of the
+// backend's life. It may only reset variables. Adding the same listener again does nothing.
+void on_extension_change(void (*listener)());
 
 // Null if the lock is not free at once, or the relation has been dropped. Callers on an ID's path
 // never queue: they could end up behind a DROP EXTENSION that waits for a dump.
 [[nodiscard]] Relation try_open(Oid relation, LOCKMODE mode);
 
-[[nodiscard]] std::optional<Error> unlogged_problem(Relation relation);
+Result<> check_logged(Relation relation);
 
 // Rows are written straight into the heap, so an index would miss them.
-[[nodiscard]] std::optional<Error> index_problem(Relation table);
+Result<> check_no_index(Relation table);
 
-// Empty if the table is logged, has no index, and begins with columns of these types.
-[[nodiscard]] std::optional<Error> table_problem(Relation table, std::initializer_list<Oid> types);
+// Whether the table is logged, has no index, and begins with columns of these types.
+Result<> check_table(Relation table, std::initializer_list<Oid> types);
 
 // The same, raising the error.
 void require_table_shape(Relation table, std::initializer_list<Oid> types);

@@ -19,12 +19,11 @@ std::string_view extension_comment() {
 
 }  // namespace
 
-std::optional<Error> read_layout_note(Layout& layout) {
+Result<Layout> read_layout_comment() {
   std::string_view note = extension_comment();
   const std::size_t start = note.find(kMarker);
   if (start == std::string_view::npos) {
-    layout = Layout{};
-    return std::nullopt;
+    return Layout{};
   }
   note.remove_prefix(start + kMarker.size());
   const ParsedLayout parsed = parse_layout(note);
@@ -34,12 +33,11 @@ std::optional<Error> read_layout_note(Layout& layout) {
                  "not valid.",
                  "Run idgen.configure() with the right one."};
   }
-  layout = parsed.layout;
-  return std::nullopt;
+  return parsed.layout;
 }
 
-void write_layout_note(const Layout& layout) {
-  if (Layout noted; !read_layout_note(noted) && noted == layout) {
+void write_layout_comment(const Layout& layout) {
+  if (const auto noted = read_layout_comment(); noted && *noted == layout) {
     return;
   }
   const std::string_view comment = extension_comment();

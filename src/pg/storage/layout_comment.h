@@ -10,9 +10,9 @@
 namespace idgen::pg {
 
 // No note means the default.
-[[nodiscard]] std::optional<Error> read_layout_note(Layout& layout);
+Result<Layout> read_layout_comment();
 
 // Keeps the rest of the comment, and writes nothing if the note says so already.
-void write_layout_note(const Layout& layout);
+void write_layout_comment(const Layout& layout);
 
 }  // namespace idgen::pg

@@ -59,15 +59,13 @@ const char* source_name(LeaseSource source) {
   return kSourceNames[static_cast<std::size_t>(source)];
 }
 
-std::optional<Error> lease_table_problem(Relation table) {
-  return table_problem(table, {INT4OID, TEXTOID, TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID,
-                               TIMESTAMPTZOID, UUIDOID, UUIDOID, TIMESTAMPTZOID});
+Result<> check_lease_table(Relation table) {
+  return check_table(table, {INT4OID, TEXTOID, TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID,
+                             TIMESTAMPTZOID, UUIDOID, UUIDOID, TIMESTAMPTZOID});
 }
 
 std::span<LeaseRow> read_lease_rows(Relation table, Snapshot snapshot, std::optional<Worker> only) {
-  if (const auto problem = lease_table_problem(table)) {
-    raise_error(*problem);
-  }
+  value_or_raise(check_lease_table(table));
   auto room = allocate_span<LeaseRow>(8);
   std::size_t count = 0;
   const auto collect = [&](HeapTuple tuple) {

@@ -33,7 +33,7 @@ struct LeaseRow {
 };
 
 // What read_lease_rows() would raise.
-[[nodiscard]] std::optional<Error> lease_table_problem(Relation table);
+Result<> check_lease_table(Relation table);
 
 // Sorted by worker, then by valid_until. With `only`, just that number's.
 [[nodiscard]] std::span<LeaseRow> read_lease_rows(Relation table, Snapshot snapshot,

@@ -43,9 +43,7 @@ std::int64_t SequencePage::read() const {
 }
 
 LogPosition SequencePage::write(std::int64_t value, bool keep_greater) {
-  if (const auto problem = unlogged_problem(sequence_)) {
-    raise_error(*problem);
-  }
+  value_or_raise(check_logged(sequence_));
   const LockedPage page = lock_page(sequence_, BUFFER_LOCK_EXCLUSIVE);
   FormData_pg_sequence_data& data = page.data();
   XLogRecPtr position = InvalidXLogRecPtr;
@@ -86,9 +84,9 @@ std::optional<SequencePair> SequencePair::try_open(Oid first, Oid second, LOCKMO
   return std::nullopt;
 }
 
-std::optional<Error> SequencePair::unlogged() const {
-  const auto problem = unlogged_problem(first);
-  return problem ? problem : unlogged_problem(second);
+Result<> SequencePair::check_logged() const {
+  const auto logged = pg::check_logged(first);
+  return logged ? pg::check_logged(second) : logged;
 }
 
 void SequencePair::close() const {

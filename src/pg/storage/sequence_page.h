@@ -39,7 +39,7 @@ struct SequencePair {
   // Empty if a lock is not free at once.
   static std::optional<SequencePair> try_open(Oid first, Oid second, LOCKMODE mode);
 
-  [[nodiscard]] std::optional<Error> unlogged() const;
+  Result<> check_logged() const;
   void close() const;
 };
 

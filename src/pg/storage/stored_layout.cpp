@@ -1,7 +1,5 @@
 #include "pg/storage/stored_layout.h"
 
-#include <utility>
-
 #include "pg/base/row_builder.h"
 #include "pg/storage/catalog.h"
 #include "pg/storage/layout_comment.h"
@@ -13,24 +11,16 @@ namespace {
 Layout cached;
 bool cache_valid = false;
 
-void invalidate_cache(Datum /*argument*/, Oid relation) {
-  if (invalidates_extension(relation)) {
-    cache_valid = false;
-  }
-}
-
 // Closes the table, which was opened with AccessShareLock.
-std::optional<Error> load_cache(Relation table) {
-  static bool watching = false;
-  if (!std::exchange(watching, true)) {
-    CacheRegisterRelcacheCallback(invalidate_cache, 0);
-  }
+Result<Layout> load_cache(Relation table) {
+  on_extension_change(forget_database_layout);
   // The scan can take in an invalidation of what it has just read.
   const auto invalidations = SharedInvalidMessageCounter;
-  const auto problem = scan_layout(table, cached);
-  cache_valid = !problem && invalidations == SharedInvalidMessageCounter;
+  const auto layout = scan_layout(table);
+  cached = layout ? *layout : Layout{};
+  cache_valid = layout && invalidations == SharedInvalidMessageCounter;
   table_close(table, AccessShareLock);
-  return problem;
+  return layout;
 }
 
 bool has_layout_column(Relation table) {
@@ -50,12 +40,12 @@ HeapTuple layout_row(Relation table, const Layout& layout) {
   return RowBuilder().datum(layout_datum(layout)).tuple(RelationGetDescr(table));
 }
 
-std::optional<Error> scan_layout(Relation table, Layout& layout) {
+Result<Layout> scan_layout(Relation table) {
   if (!has_layout_column(table)) {
     return Error{ErrorCode::kStateDamaged, "idgen.stored_layout has other columns."};
   }
-  if (auto problem = unlogged_problem(table)) {
-    return problem;
+  if (const auto logged = check_logged(table); !logged) {
+    return logged.error();
   }
   std::optional<Layout> first;
   std::optional<Layout> other;
@@ -65,7 +55,7 @@ std::optional<Error> scan_layout(Relation table, Layout& layout) {
     }
   });
   if (!first) {
-    return read_layout_note(layout);
+    return read_layout_comment();
   }
   if (other) {
     return Error{ErrorCode::kStateDamaged,
@@ -73,8 +63,7 @@ std::optional<Error> scan_layout(Relation table, Layout& layout) {
                           layout_text(*other)),
                  "Run idgen.configure() with the right one."};
   }
-  layout = *first;
-  return std::nullopt;
+  return *first;
 }
 
 void ensure_layout_row(Oid relation, const Layout& layout) {
@@ -82,7 +71,7 @@ void ensure_layout_row(Oid relation, const Layout& layout) {
   if (table == nullptr) {
     return;
   }
-  if (has_layout_column(table) && !has_rows(table) && !index_problem(table)) {
+  if (has_layout_column(table) && !has_rows(table) && check_no_index(table)) {
     append_durably(table, layout_row(table, layout));
   }
   table_close(table, RowExclusiveLock);
@@ -92,29 +81,24 @@ void forget_database_layout() { cache_valid = false; }
 
 const Layout& database_layout() {
   if (!cache_valid) [[unlikely]] {
-    if (const auto problem = load_cache(table_open(relations().stored_layout, AccessShareLock))) {
-      raise_error(*problem);
-    }
+    value_or_raise(load_cache(table_open(relations().stored_layout, AccessShareLock)));
   }
   return cached;
 }
 
-std::optional<Error> try_database_layout(Layout& layout) {
-  if (!cache_valid) {
-    Relations found{};
-    if (auto problem = find_relations(found)) {
-      return problem;
-    }
-    Relation table = try_open(found.stored_layout, AccessShareLock);
-    if (table == nullptr) {
-      return Error{ErrorCode::kBusy, "idgen.stored_layout is locked."};
-    }
-    if (auto problem = load_cache(table)) {
-      return problem;
-    }
+Result<Layout> try_database_layout() {
+  if (cache_valid) {
+    return cached;
   }
-  layout = cached;
-  return std::nullopt;
+  const auto found = find_relations();
+  if (!found) {
+    return found.error();
+  }
+  Relation table = try_open(found->stored_layout, AccessShareLock);
+  if (table == nullptr) {
+    return Error{ErrorCode::kBusy, "idgen.stored_layout is locked."};
+  }
+  return load_cache(table);
 }
 
 IDGEN_SQL_FUNCTION(idgen_layout) { return layout_datum(database_layout()); }

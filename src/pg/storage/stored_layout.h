@@ -13,13 +13,13 @@ namespace idgen::pg {
 [[nodiscard]] const Layout& database_layout();
 
 // The same without waiting or raising: the problem is kBusy if the table is locked.
-[[nodiscard]] std::optional<Error> try_database_layout(Layout& layout);
+Result<Layout> try_database_layout();
 
 // For a change that nothing announces: a restored comment, or a row written with triggers off.
 void forget_database_layout();
 
 // Reads the open table, past the cache. With no row, the note in the extension's comment decides.
-[[nodiscard]] std::optional<Error> scan_layout(Relation table, Layout& layout);
+Result<Layout> scan_layout(Relation table);
 
 [[nodiscard]] std::optional<Layout> layout_in_row(Relation table, HeapTuple row);
 [[nodiscard]] HeapTuple layout_row(Relation table, const Layout& layout);

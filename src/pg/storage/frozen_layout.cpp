@@ -1,6 +1,6 @@
-#include "pg/storage/layout_seal.h"
+#include "pg/storage/frozen_layout.h"
 
-#include "core/layout/seal.h"
+#include "core/layout/frozen_layout.h"
 #include "pg/storage/sequence_page.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_type.h"
@@ -12,29 +12,30 @@ constexpr Error kLocked{ErrorCode::kBusy, "The layout is locked, or is being cha
 
 // The pair is idgen.seal_epoch and idgen.seal_shape.
 std::optional<Layout> layout_in(const SequencePair& sequences) {
-  return sealed_layout(
+  return unpack_layout(
       {SequencePage(sequences.first).read(), SequencePage(sequences.second).read()});
 }
 
-std::optional<Error> write_seal(const Relations& relations, const SequencePair& sequences,
-                                const Layout& layout) {
+Result<> write_seal(const Relations& relations, const SequencePair& sequences,
+                    const Layout& layout) {
   Relation table = try_open(relations.stored_layout, RowShareLock);
   if (table == nullptr) {
     return kLocked;
   }
-  Layout stored;
-  auto problem = scan_layout(table, stored);
-  if (!problem && stored != layout) {
+  const auto stored = scan_layout(table);
+  Result<> result;
+  if (!stored) {
+    result = stored.error();
+  } else if (*stored != layout) {
     forget_database_layout();
-    problem = kLocked;
-  }
-  if (!problem) {
-    const Seal seal = seal_of(layout);
+    result = kLocked;
+  } else {
+    const PackedLayout seal = pack_layout(layout);
     SequencePage(sequences.first).set(seal.epoch);
     SequencePage::flush(SequencePage(sequences.second).set(seal.shape));
   }
   table_close(table, RowShareLock);
-  return problem;
+  return result;
 }
 
 Error mismatch(const Layout& sealed, const Layout& layout) {
@@ -45,33 +46,33 @@ Error mismatch(const Layout& sealed, const Layout& layout) {
           psprintf("Run SELECT idgen.configure('%s').", text)};
 }
 
-std::optional<Error> compare_seal(const Relations& relations, const Layout& layout, bool write) {
+Result<> compare_seal(const Relations& relations, const Layout& layout, bool write) {
   const auto sequences = SequencePair::try_open(relations.seal_epoch, relations.seal_shape,
                                                 write ? RowExclusiveLock : AccessShareLock);
   if (!sequences) {
     return kLocked;
   }
-  std::optional<Error> problem;
-  if (const auto unlogged = sequences->unlogged()) {
-    problem = unlogged;
+  Result<> result;
+  if (const auto logged = sequences->check_logged(); !logged) {
+    result = logged;
   } else if (const auto sealed = layout_in(*sequences)) {
     if (*sealed != layout) {
       // The caller may have read the layout just before another session configured and sealed.
       forget_database_layout();
-      Layout current;
-      const bool stale = !try_database_layout(current) && current != layout;
-      problem = stale ? kLocked : mismatch(*sealed, layout);
+      const auto current = try_database_layout();
+      const bool stale = current && *current != layout;
+      result = stale ? kLocked : mismatch(*sealed, layout);
     }
   } else if (write) {
-    problem = write_seal(relations, *sequences, layout);
+    result = write_seal(relations, *sequences, layout);
   }
   sequences->close();
-  return problem;
+  return result;
 }
 
 }  // namespace
 
-std::optional<Layout> read_seal(const Relations& relations) {
+std::optional<Layout> read_frozen_layout(const Relations& relations) {
   const auto sequences =
       SequencePair::open(relations.seal_epoch, relations.seal_shape, AccessShareLock);
   const auto sealed = layout_in(sequences);
@@ -79,16 +80,16 @@ std::optional<Layout> read_seal(const Relations& relations) {
   return sealed;
 }
 
-std::optional<Error> check_seal(const Relations& relations, const Layout& layout) {
+Result<> check_frozen_layout(const Relations& relations, const Layout& layout) {
   return compare_seal(relations, layout, false);
 }
 
-std::optional<Error> ensure_seal(const Relations& relations, const Layout& layout) {
-  const auto problem = compare_seal(relations, layout, true);
-  if (!problem) {
+Result<> freeze_layout(const Relations& relations, const Layout& layout) {
+  const auto result = compare_seal(relations, layout, true);
+  if (result) {
     ensure_layout_row(relations.stored_layout, layout);
   }
-  return problem;
+  return result;
 }
 
 }  // namespace idgen::pg

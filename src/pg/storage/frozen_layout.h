@@ -15,14 +15,14 @@ namespace idgen::pg {
 inline constexpr LOCKMODE kLayoutChangeLock = ExclusiveLock;
 
 // Empty if there is no seal. Waits for locks as a statement does.
-[[nodiscard]] std::optional<Layout> read_seal(const Relations& relations);
+[[nodiscard]] std::optional<Layout> read_frozen_layout(const Relations& relations);
 
 // The rest never wait: the problem is kBusy if a lock is taken, or the layout has just changed.
 
 // Whether the seal, if there is one, is this layout's.
-[[nodiscard]] std::optional<Error> check_seal(const Relations& relations, const Layout& layout);
+Result<> check_frozen_layout(const Relations& relations, const Layout& layout);
 
 // The same, and writes the seal and the layout's row if there are none.
-[[nodiscard]] std::optional<Error> ensure_seal(const Relations& relations, const Layout& layout);
+Result<> freeze_layout(const Relations& relations, const Layout& layout);
 
 }  // namespace idgen::pg

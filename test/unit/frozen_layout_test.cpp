@@ -1,4 +1,4 @@
-#include "core/layout/seal.h"
+#include "core/layout/frozen_layout.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -11,8 +11,8 @@ namespace idgen {
 namespace {
 
 // Databases hold these numbers. If this test fails, the change is wrong.
-TEST(Seal, KeepsItsStoredFormat) {
-  EXPECT_EQ(seal_of(Layout{}), (Seal{1'767'225'600'000, 5'822'059'205'682'578'089}));
+TEST(FrozenLayout, KeepsItsStoredFormat) {
+  EXPECT_EQ(pack_layout(Layout{}), (PackedLayout{1'767'225'600'000, 5'822'059'205'682'578'089}));
   const Layout every_field{.epoch = 1'409'529'600'000,
                            .tick_ms = 1000,
                            .time_bits = 39,
@@ -20,29 +20,29 @@ TEST(Seal, KeepsItsStoredFormat) {
                            .sequence_bits = 8,
                            .datacenter_bits = 3,
                            .order = FieldOrder::kTimeSequenceWorker};
-  const Seal stored{1'409'529'600'000, 6'659'395'557'524'276'263};
-  EXPECT_EQ(seal_of(every_field), stored);
-  EXPECT_EQ(sealed_layout(stored), every_field);
+  const PackedLayout stored{1'409'529'600'000, 6'659'395'557'524'276'263};
+  EXPECT_EQ(pack_layout(every_field), stored);
+  EXPECT_EQ(unpack_layout(stored), every_field);
 }
 
-TEST(Seal, IsNotFoundInUnusedSequences) {
-  EXPECT_FALSE(sealed_layout({0, 0}));
-  EXPECT_FALSE(sealed_layout({1, 1}));
-  EXPECT_FALSE(sealed_layout({Layout{}.epoch, 0}));
-  EXPECT_FALSE(sealed_layout({0, seal_of(Layout{}).shape}));
+TEST(FrozenLayout, IsNotFoundInUnusedSequences) {
+  EXPECT_FALSE(unpack_layout({0, 0}));
+  EXPECT_FALSE(unpack_layout({1, 1}));
+  EXPECT_FALSE(unpack_layout({Layout{}.epoch, 0}));
+  EXPECT_FALSE(unpack_layout({0, pack_layout(Layout{}).shape}));
 }
 
-TEST(Seal, IsNotFoundInHalvesOfTwoPresets) {
+TEST(FrozenLayout, IsNotFoundInHalvesOfTwoPresets) {
   for (const Preset& left : kPresets) {
     for (const Preset& right : kPresets) {
-      EXPECT_EQ(sealed_layout({left.layout.epoch, seal_of(right.layout).shape}).has_value(),
+      EXPECT_EQ(unpack_layout({left.layout.epoch, pack_layout(right.layout).shape}).has_value(),
                 left.layout.epoch == right.layout.epoch)
           << left.name << " and " << right.name;
     }
   }
 }
 
-RC_GTEST_PROP(Seal, GivesBackEveryLayout, ()) {
+RC_GTEST_PROP(FrozenLayout, GivesBackEveryLayout, ()) {
   const auto up_to = [](std::int64_t high) {
     return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(0, high + 1));
   };
@@ -53,9 +53,9 @@ RC_GTEST_PROP(Seal, GivesBackEveryLayout, ()) {
                 .sequence_bits = static_cast<std::uint8_t>(up_to(kMaxSequenceBits)),
                 .order = static_cast<FieldOrder>(up_to(1))};
   layout.datacenter_bits = static_cast<std::uint8_t>(up_to(layout.worker_bits));
-  const Seal seal = seal_of(layout);
+  const PackedLayout seal = pack_layout(layout);
   RC_ASSERT(seal.shape > 0);
-  RC_ASSERT((sealed_layout(seal) == layout));
+  RC_ASSERT((unpack_layout(seal) == layout));
 }
 
 }  // namespace

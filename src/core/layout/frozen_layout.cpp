@@ -1,4 +1,4 @@
-#include "core/layout/seal.h"
+#include "core/layout/frozen_layout.h"
 
 namespace idgen {
 namespace {
@@ -14,7 +14,7 @@ static_assert(kMaxTickMs < 1 << (kChecksumShift - kTickShift));
 
 }  // namespace
 
-Seal seal_of(const Layout& layout) {
+PackedLayout pack_layout(const Layout& layout) {
   auto shape = static_cast<std::uint64_t>(layout.tick_ms);
   for (const std::uint8_t field : {static_cast<std::uint8_t>(layout.order), layout.datacenter_bits,
                                    layout.sequence_bits, layout.worker_bits, layout.time_bits}) {
@@ -27,7 +27,7 @@ Seal seal_of(const Layout& layout) {
           .shape = static_cast<std::int64_t>(checksum << kChecksumShift | shape)};
 }
 
-std::optional<Layout> sealed_layout(const Seal& seal) {
+std::optional<Layout> unpack_layout(const PackedLayout& seal) {
   const auto field = [&](int index) {
     return static_cast<std::uint8_t>(seal.shape >> index * kFieldBits & ((1 << kFieldBits) - 1));
   };
@@ -39,7 +39,7 @@ std::optional<Layout> sealed_layout(const Seal& seal) {
                       .sequence_bits = field(2),
                       .datacenter_bits = field(3),
                       .order = static_cast<FieldOrder>(field(4))};
-  return seal_of(layout) == seal ? std::optional{layout} : std::nullopt;
+  return pack_layout(layout) == seal ? std::optional{layout} : std::nullopt;
 }
 
 }  // namespace idgen

@@ -9,16 +9,16 @@
 
 namespace idgen {
 
-struct Seal {
+struct PackedLayout {
   std::int64_t epoch;
   std::int64_t shape;
 
-  bool operator==(const Seal&) const = default;
+  bool operator==(const PackedLayout&) const = default;
 };
 
-[[nodiscard]] Seal seal_of(const Layout& layout);
+[[nodiscard]] PackedLayout pack_layout(const Layout& layout);
 
 // Empty unless both numbers come from one seal: a script or a crash can change just one.
-[[nodiscard]] std::optional<Layout> sealed_layout(const Seal& seal);
+[[nodiscard]] std::optional<Layout> unpack_layout(const PackedLayout& seal);
 
 }  // namespace idgen
