@@ -4,6 +4,9 @@
 
 pg_major() { "$1" --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/'; }
 
+# build_name PG_CONFIG: differs between any two installations that cannot share objects.
+build_name() { echo "pg$(pg_major "$1")-$("$1" | cksum | cut -d' ' -f1)"; }
+
 # locked_make LOCK [ARGUMENT...]: two runs in one clone take turns. Uses ccache where it is installed.
 locked_make() {
   PATH=/usr/lib/ccache:$PATH CCACHE_NOHASHDIR=1 \
@@ -64,7 +67,7 @@ copy_postgres() {
 stage_idgen() {
   local pg_config build
   pg_config=$(realpath "$("$1" --bindir)/pg_config")
-  build=$IDGEN_SOURCE/build/pg$(pg_major "$1")-$("$pg_config" | cksum | cut -d' ' -f1)
+  build=$IDGEN_SOURCE/build/$(build_name "$pg_config")
   STAGE=$(mktemp -d "$SCRATCH/pg$(pg_major "$1").XXX")
   STAGE_BINDIR=$STAGE$("$pg_config" --bindir)
 

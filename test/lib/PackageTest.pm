@@ -6,7 +6,6 @@ use warnings;
 use Exporter qw(import);
 
 use Carp qw(croak);
-use File::Path qw(remove_tree);
 use IPC::Run ();
 use IdgenTest;
 use PostgreSQL::Test::Utils qw(slurp_file);
@@ -27,13 +26,11 @@ sub shell {
     return $output;
 }
 
-# A writable PostgreSQL without idgen: its DESTDIR and its bindir. The path is the same for every
-# test, so that ccache knows the compiler's flags again.
+# A writable PostgreSQL without idgen: its DESTDIR and its bindir.
 sub bare_postgres {
     my ($pg_config) = @_;
     $pg_config //= $ENV{PG_CONFIG};
-    my $root = "$ENV{HOME}/bare";
-    remove_tree($root);
+    my $root = PostgreSQL::Test::Utils::tempdir_short();
     shell('. "$IDGEN_ROOT/scripts/lib/common.sh"; copy_postgres "$@"', $pg_config, $root);
     return ($root, $root . shell('"$1" --bindir', $pg_config));
 }

@@ -1,71 +1,45 @@
-# A database of an earlier release survives the upgrade to this tree.
-#
-# The earlier release is the commit IDGEN_UPGRADE_FROM, else the latest tag v*, else this tree. If
-# it has this tree's version, this tree plays the next one, with an empty update script.
+# ALTER EXTENSION UPDATE turns the previous release's objects into exactly those of a fresh install.
 use strict;
 use warnings;
 use IdgenTest;
-use PackageTest qw(bare_postgres new_repository shell version_of);
-use PostgreSQL::Test::Utils qw(slurp_file);
+use ReleaseTest qw(install_this_tree release_postgres same_objects_ok);
 use Test::More;
 
-my $commit = $ENV{IDGEN_UPGRADE_FROM}
-  || shell('git describe --tags --abbrev=0 --match="v*" 2>/dev/null || true');
-my $old = $commit ? PostgreSQL::Test::Utils::tempdir() : new_repository();
-shell('git archive "$1" | tar -x -C "$2"', $commit, $old) if $commit;
-
-my $new  = new_repository();
-my $from = version_of($old);
-if (version_of($new) eq $from) {
-    shell(<<~'SH', $new, $from, $from =~ s/(\d+)\z/$1 + 1/erx);
-        cd "$1"
-        sed -i "s/'$2'/'$3'/" idgen.control
-        mkdir -p sql/upgrade
-        touch "sql/upgrade/idgen--$2--$3.sql"
-        SH
-}
-my $to = version_of($new);
-
-my (undef, $bindir) = bare_postgres();
-sub install { return shell('make -C "$1" install PG_CONFIG="$2/pg_config"', shift, $bindir) }
-
-install($old);
-my $node = new_node('main', bindir => $bindir, faketime => 1);
-$node->sql(<<~'SQL');
-    SELECT idgen.configure('epoch=2020-06-01 worker_bits=6 sequence_bits=16');
-    CREATE TABLE orders (id snowflake PRIMARY KEY, n int);
-    CREATE INDEX ON orders (snowflake_timestamp(id, 'discord'));
-    CREATE VIEW decoded AS SELECT * FROM orders, snowflake_decode(id);
-    INSERT INTO orders (n) SELECT generate_series(1, 1000);
-    SQL
-my %questions = (
-    layout => 'SELECT idgen.layout()',
-    rows   => q{SELECT md5(string_agg(decoded::text, ',' ORDER BY id)) FROM decoded},
-    leases => 'SELECT worker FROM idgen.lease',
+my $create = 'CREATE EXTENSION idgen';
+my @cases  = (
+    [ plain      => $create ],
+    [ elsewhere  => qq{CREATE SCHEMA "Else where"; $create SCHEMA "Else where"} ],
+    [ own_schema => "CREATE SCHEMA idgen; $create SCHEMA idgen" ],
+    [ default_privileges => <<~"SQL" ],
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO app;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO app;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO app;
+        ALTER DEFAULT PRIVILEGES REVOKE ALL ON FUNCTIONS FROM PUBLIC;
+        $create
+        SQL
 );
-my %before = map { $_ => $node->sql($questions{$_}) } keys %questions;
 
-$node->stop;
-install($new);
-$node->set_clock(-3600);
-$node->start;
-$node->sql('ALTER EXTENSION idgen UPDATE');
-is($node->sql(q{SELECT extversion FROM pg_extension WHERE extname = 'idgen'}), $to, "$from became $to");
-is($node->sql($questions{$_}), $before{$_}, "unchanged: $_") for sort keys %questions;
-like($node->sqlstate('SELECT next_snowflake()'), qr/\ASF/x, 'the checkpoint still bars the past');
+my $bindir = release_postgres();
+my $node   = new_node('main', bindir => $bindir, extension => 0);
+$node->sql('CREATE ROLE app');
 
-$node->set_clock(0);
-$node->sql('INSERT INTO orders (n) SELECT generate_series(1001, 2000)');
-is($node->sql('SELECT array_agg(n ORDER BY id) = array_agg(n ORDER BY n), count(DISTINCT worker) FROM decoded'),
-    't|1', 'new IDs follow the old, from the same worker');
+sub create_database {
+    my ($name, $sql) = @_;
+    $node->sql("CREATE DATABASE $name");
+    return $node->sql($sql, $name);
+}
 
-$node->sql('CREATE DATABASE fresh');
-$node->sql('CREATE EXTENSION idgen', 'fresh');
-my $surface = slurp_file('scripts/lib/surface.sql') . <<~'SQL';
-    SELECT oid::regprocedure, md5(pg_get_functiondef(oid)), proacl FROM pg_proc
-    WHERE prokind <> 'a' AND oid IN (SELECT objid FROM pg_depend WHERE deptype = 'e');
-    SQL
-my ($updated, $fresh) = map { [ sort split /\n/x, $node->sql($surface, $_) ] } qw(postgres fresh);
-is_deeply($updated, $fresh, 'the updated extension is the same as a new one');
+create_database(@{$_}) for @cases;
+is($node->sql(q{SELECT extversion FROM pg_extension WHERE extname = 'idgen'}, 'plain'), '0.1.0', 'it begins at 0.1.0');
+install_this_tree($bindir);
+$node->restart;
+
+for my $case (@cases) {
+    my ($name, $sql) = @{$case};
+    $node->sql('ALTER EXTENSION idgen UPDATE', $name);
+    create_database("fresh_$name", $sql);
+    # The later cases would only repeat the difference.
+    same_objects_ok($node, $name, "fresh_$name", "$name: updated equals fresh") or last;
+}
 
 done_testing;
