@@ -4,7 +4,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" idgen.control)
 MODULE_big = idgen
 OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp)))
 DATA_built = idgen--$(EXTVERSION).sql
-DATA = $(wildcard sql/upgrade/idgen--*--*.sql)
+DATA = $(wildcard sql/upgrade/idgen--*--*.sql sql/upgrade/*.control)
 EXTRA_CLEAN = $(OBJS:.o=.d) build/include build/regress
 
 # pg_regress reads sql/NAME.sql and expected/NAME.out, so it is given links in that shape.

@@ -22,7 +22,7 @@ FROM (VALUES
   ('function', 'current_status recent_events', 'EXECUTE', 'watcher'),
   ('function', 'claim release renew', 'EXECUTE', 'registry'),
   ('function', 'configure guard_layout guard_lease retire_worker', 'EXECUTE', 'nobody'),
-  ('function', 'adopt healthy layout next_snowflake next_snowflakes unadopt
+  ('function', 'adopt healthy layout next_snowflake next_snowflake next_snowflake next_snowflakes unadopt
     snowflake_decode snowflake_decode snowflake_layout_info snowflake_layout_info
     snowflake_make snowflake_make snowflake_max snowflake_max snowflake_min snowflake_min
     snowflake_timestamp snowflake_timestamp snowflake_from_text snowflake_to_text

@@ -53,9 +53,9 @@ RC_GTEST_PROP(FrozenLayout, GivesBackEveryLayout, ()) {
                 .sequence_bits = static_cast<std::uint8_t>(up_to(kMaxSequenceBits)),
                 .order = static_cast<FieldOrder>(up_to(1))};
   layout.datacenter_bits = static_cast<std::uint8_t>(up_to(layout.worker_bits));
-  const PackedLayout seal = pack_layout(layout);
-  RC_ASSERT(seal.shape > 0);
-  RC_ASSERT((unpack_layout(seal) == layout));
+  const PackedLayout packed = pack_layout(layout);
+  RC_ASSERT(packed.shape > 0);
+  RC_ASSERT((unpack_layout(packed) == layout));
 }
 
 }  // namespace

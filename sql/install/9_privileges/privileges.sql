@@ -45,3 +45,11 @@ GRANT SELECT ON idgen.adoptable TO PUBLIC;
 
 GRANT EXECUTE ON FUNCTION idgen.current_status(), idgen.recent_events() TO pg_monitor;
 GRANT SELECT ON idgen.status, idgen.events TO pg_monitor;
+
+-- The database's owner may operate idgen, and write what a restore writes. The library confines
+-- idgen.retire_worker() and idgen.events to this database for a role that has no other grant.
+GRANT EXECUTE ON FUNCTION idgen.configure, idgen.retire_worker(),
+  idgen.current_status(), idgen.recent_events() TO pg_database_owner;
+GRANT SELECT ON idgen.status, idgen.events TO pg_database_owner;
+GRANT INSERT ON idgen.stored_layout, idgen.lease TO pg_database_owner;
+GRANT UPDATE ON SEQUENCE idgen.checkpoint TO pg_database_owner;

@@ -27,19 +27,19 @@ PackedLayout pack_layout(const Layout& layout) {
           .shape = static_cast<std::int64_t>(checksum << kChecksumShift | shape)};
 }
 
-std::optional<Layout> unpack_layout(const PackedLayout& seal) {
+std::optional<Layout> unpack_layout(const PackedLayout& packed) {
   const auto field = [&](int index) {
-    return static_cast<std::uint8_t>(seal.shape >> index * kFieldBits & ((1 << kFieldBits) - 1));
+    return static_cast<std::uint8_t>(packed.shape >> index * kFieldBits & ((1 << kFieldBits) - 1));
   };
-  const Layout layout{.epoch = seal.epoch,
+  const Layout layout{.epoch = packed.epoch,
                       .tick_ms = static_cast<std::int16_t>(
-                          (seal.shape & ((1LL << kChecksumShift) - 1)) >> kTickShift),
+                          (packed.shape & ((1LL << kChecksumShift) - 1)) >> kTickShift),
                       .time_bits = field(0),
                       .worker_bits = field(1),
                       .sequence_bits = field(2),
                       .datacenter_bits = field(3),
                       .order = static_cast<FieldOrder>(field(4))};
-  return pack_layout(layout) == seal ? std::optional{layout} : std::nullopt;
+  return pack_layout(layout) == packed ? std::optional{layout} : std::nullopt;
 }
 
 }  // namespace idgen

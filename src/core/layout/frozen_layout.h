@@ -18,7 +18,7 @@ struct PackedLayout {
 
 [[nodiscard]] PackedLayout pack_layout(const Layout& layout);
 
-// Empty unless both numbers come from one seal: a script or a crash can change just one.
-[[nodiscard]] std::optional<Layout> unpack_layout(const PackedLayout& seal);
+// Empty unless both numbers come from one layout: a script or a crash can change just one.
+[[nodiscard]] std::optional<Layout> unpack_layout(const PackedLayout& packed);
 
 }  // namespace idgen

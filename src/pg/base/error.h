@@ -46,7 +46,7 @@ inline constexpr auto kErrorKinds = std::to_array<ErrorKind>({
      "Retry on another server, and correct this one's clock."},
     {"SN001", "bad_setting", "a setting of idgen cannot be used",
      "Correct it in the server's configuration, and reload."},
-    {"SN002", "layout_mismatch", "layout differs from the registry's",
+    {"SN002", "layout_mismatch", "layouts do not match",
      "Give the registry and every database that uses it the same layout, with idgen.configure()."},
     {"SN003", "layout_ended", "layout has run out of time",
      "If the clock is right, this database needs keys of another layout."},

@@ -49,6 +49,7 @@ extern "C" {
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "storage/sinval.h"
+#include "storage/standby.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/date.h"

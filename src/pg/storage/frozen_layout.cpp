@@ -1,8 +1,13 @@
 #include "pg/storage/frozen_layout.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/layout/frozen_layout.h"
+#include "pg/base/clock.h"
 #include "pg/storage/sequence_page.h"
 #include "pg/storage/stored_layout.h"
+#include "pg/types/layout_life.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -16,13 +21,25 @@ std::optional<Layout> layout_in(const SequencePair& sequences) {
       {SequencePage(sequences.first).read(), SequencePage(sequences.second).read()});
 }
 
-Result<> write_seal(const Relations& relations, const SequencePair& sequences,
-                    const Layout& layout) {
-  Relation table = try_open(relations.stored_layout, RowShareLock);
+// No dump or subscription copies the frozen layout, so these are all that a copy has to show.
+bool shows_signs_of_use(const Relations& found) {
+  const auto checkpoints =
+      SequencePair::open(found.checkpoint, found.spare_checkpoint, AccessShareLock);
+  Relation lease = table_open(found.lease, AccessShareLock);
+  const bool used = SequencePage(checkpoints.first).read() > 1 ||
+                    SequencePage(checkpoints.second).read() > 1 || has_rows(lease);
+  table_close(lease, AccessShareLock);
+  checkpoints.close();
+  return used;
+}
+
+Result<> write_frozen_layout(const Relations& found, const SequencePair& sequences,
+                             const Layout& layout) {
+  Relation table = try_open(found.stored_layout, RowShareLock);  // conflicts with a change
   if (table == nullptr) {
     return kLocked;
   }
-  const auto stored = scan_layout(table);
+  const auto stored = resolved_layout(read_stored_facts(table));
   Result<> result;
   if (!stored) {
     result = stored.error();
@@ -30,43 +47,93 @@ Result<> write_seal(const Relations& relations, const SequencePair& sequences,
     forget_database_layout();
     result = kLocked;
   } else {
-    const PackedLayout seal = pack_layout(layout);
-    SequencePage(sequences.first).set(seal.epoch);
-    SequencePage::flush(SequencePage(sequences.second).set(seal.shape));
+    const PackedLayout packed = pack_layout(layout);
+    SequencePage(sequences.first).set(packed.epoch);
+    SequencePage::flush(SequencePage(sequences.second).set(packed.shape));
+    IDGEN_ASSERT(layout_in(sequences) == layout);
   }
   table_close(table, RowShareLock);
   return result;
 }
 
-Error mismatch(const Layout& sealed, const Layout& layout) {
-  const char* text = layout_text(sealed);
+Error mismatch(const Layout& frozen, const Layout& layout) {
+  // The caller may have read the layout just before another session changed and froze it.
+  forget_database_layout();
+  if (const auto current = try_database_layout(); current && *current != layout) {
+    return kLocked;
+  }
+  const char* text = layout_text(frozen);
   return {ErrorCode::kStateDamaged,
           psprintf("IDs were issued under the layout \"%s\", but the database now has \"%s\".",
                    text, layout_text(layout)),
           psprintf("Run SELECT idgen.configure('%s').", text)};
 }
 
-Result<> compare_seal(const Relations& relations, const Layout& layout, bool write) {
-  const auto sequences = SequencePair::try_open(relations.seal_epoch, relations.seal_shape,
-                                                write ? RowExclusiveLock : AccessShareLock);
+Result<> compare_with_frozen(const Relations& found, const Layout& layout, bool freeze) {
+  const auto sequences = SequencePair::try_open(found.seal_epoch, found.seal_shape,
+                                                freeze ? RowExclusiveLock : AccessShareLock);
   if (!sequences) {
     return kLocked;
   }
-  Result<> result;
-  if (const auto logged = sequences->check_logged(); !logged) {
-    result = logged;
-  } else if (const auto sealed = layout_in(*sequences)) {
-    if (*sealed != layout) {
-      // The caller may have read the layout just before another session configured and sealed.
-      forget_database_layout();
-      const auto current = try_database_layout();
-      const bool stale = current && *current != layout;
-      result = stale ? kLocked : mismatch(*sealed, layout);
-    }
-  } else if (write) {
-    result = write_seal(relations, *sequences, layout);
+  Result<> result = sequences->check_logged();
+  if (const auto frozen = result ? layout_in(*sequences) : std::nullopt) {
+    result = frozen == layout ? Result<>{} : mismatch(*frozen, layout);
+  } else if (result && freeze) {
+    result = write_frozen_layout(found, *sequences, layout);
   }
   sequences->close();
+  return result;
+}
+
+// Gives an empty table the frozen layout, if that needs no wait. Dumps then name even the default,
+// and the comment of a restored dump does not decide.
+void ensure_layout_row(const Relations& found, const Layout& layout) {
+  if (Relation table = XactReadOnly ? nullptr : try_open(found.stored_layout, RowExclusiveLock)) {
+    if (!has_rows(table) && check_no_index(table) && read_stored_facts(table)) {
+      append_durably(table, layout_row(table, layout));
+    }
+    table_close(table, RowExclusiveLock);
+  }
+}
+
+// The row stays whether or not this transaction commits, so its invalidation cannot wait for the
+// commit, as PostgreSQL's own do. A commit sends them with these two calls. A needless one is
+// harmless, and a crash that loses this one also ends every backend that has the old layout cached.
+void announce_at_once(Relation table) {
+  SharedInvalidationMessage message{};
+  message.rc = {.id = SHAREDINVALRELCACHE_ID, .dbId = MyDatabaseId, .relId = table->rd_id};
+  if (XLogStandbyInfoActive()) {
+    LogStandbyInvalidations(1, &message, false);
+  }
+  SendSharedInvalidMessages(&message, 1);
+}
+
+// Plans under a lock that stops nobody. Only if a row is to be added does it plan again, under the
+// lock that keeps other changes and a first ID out.
+Result<> require_under(LOCKMODE mode, const Relations& found, const Layout& layout,
+                       const std::optional<Layout>& in_use) {
+  Relation table = try_open(found.stored_layout, mode);
+  if (table == nullptr) {
+    return kLocked;
+  }
+  const LayoutFacts facts = read_layout_facts(found, table, in_use);
+  const LayoutPlan plan = plan_layout_change(facts, {LayoutChange::kRequire, layout});
+  Result<> result;
+  if (plan.action == LayoutPlan::kUnreadable) {
+    result = resolved_layout(facts).error();
+  } else if (plan.action == LayoutPlan::kRefuse) {
+    result = other_layout_error(plan.layout, layout);
+  } else if (plan.action == LayoutPlan::kAddRow && mode != kLayoutChangeLock) {
+    result = require_under(kLayoutChangeLock, found, layout, in_use);
+  } else if (plan.action == LayoutPlan::kAddRow) {
+    PreventCommandIfReadOnly("next_snowflake()");
+    value_or_raise(check_no_index(table));
+    check_new_layout(layout);
+    append_durably(table, layout_row(table, layout));
+    announce_at_once(table);
+    write_layout_comment(layout);
+  }
+  table_close(table, mode);
   return result;
 }
 
@@ -75,21 +142,69 @@ Result<> compare_seal(const Relations& relations, const Layout& layout, bool wri
 std::optional<Layout> read_frozen_layout(const Relations& relations) {
   const auto sequences =
       SequencePair::open(relations.seal_epoch, relations.seal_shape, AccessShareLock);
-  const auto sealed = layout_in(sequences);
+  const auto frozen = layout_in(sequences);
   sequences.close();
-  return sealed;
+  return frozen;
+}
+
+LayoutFacts read_layout_facts(const Relations& relations, Relation table,
+                              const std::optional<Layout>& in_use) {
+  LayoutFacts facts = value_or_raise(read_stored_facts(table));
+  const auto frozen = read_frozen_layout(relations);
+  facts.frozen = frozen ? frozen : in_use;
+  facts.used = facts.frozen || shows_signs_of_use(relations);
+  return facts;
+}
+
+void check_new_layout(const Layout& layout) {
+  const UnixMs now = wall_ms();
+  if (const auto problem = life_problem(layout, now)) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("%s", now < layout.epoch ? "layout has not begun" : "layout has run out"),
+            errdetail("%s", problem->detail), errhint("Change its epoch, tick or time_bits."));
+  }
+  if (ends_within_a_year(layout, now)) {
+    ereport(WARNING, errmsg("layout runs out at %s", time_text(layout.end())));
+  }
 }
 
 Result<> check_frozen_layout(const Relations& relations, const Layout& layout) {
-  return compare_seal(relations, layout, false);
+  return compare_with_frozen(relations, layout, false);
 }
 
 Result<> freeze_layout(const Relations& relations, const Layout& layout) {
-  const auto result = compare_seal(relations, layout, true);
+  const auto result = compare_with_frozen(relations, layout, true);
   if (result) {
-    ensure_layout_row(relations.stored_layout, layout);
+    ensure_layout_row(relations, layout);
   }
   return result;
+}
+
+Result<> require_layout(const Relations& relations, const Layout& layout,
+                        const std::optional<Layout>& in_use) {
+  forget_database_layout();
+  // While these are open, read_layout_facts() has no lock to wait for.
+  std::array<Relation, 5> opened{};
+  std::ranges::transform(
+      std::array{relations.seal_epoch, relations.seal_shape, relations.checkpoint,
+                 relations.spare_checkpoint, relations.lease},
+      opened.begin(), [](Oid oid) { return try_open(oid, AccessShareLock); });
+  const auto result = std::ranges::count(opened, nullptr) == 0
+                          ? require_under(AccessShareLock, relations, layout, in_use)
+                          : kLocked;
+  for (Relation relation : opened) {
+    if (relation != nullptr) {
+      relation_close(relation, AccessShareLock);
+    }
+  }
+  return result;
+}
+
+Error other_layout_error(const Layout& own, const Layout& wanted) {
+  return {ErrorCode::kLayoutMismatch,
+          psprintf("This database has the layout \"%s\", and the call asks for \"%s\".",
+                   layout_text(own), layout_text(wanted)),
+          "Pass the database's layout. Before the first ID, idgen.configure() can change it."};
 }
 
 }  // namespace idgen::pg

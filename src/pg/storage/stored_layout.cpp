@@ -1,83 +1,54 @@
 #include "pg/storage/stored_layout.h"
 
+#include <algorithm>
+#include <string_view>
+
+#include "core/layout/text.h"
 #include "pg/base/row_builder.h"
 #include "pg/storage/catalog.h"
-#include "pg/storage/layout_comment.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
 namespace {
 
+// The layout follows this at the end of the extension's comment, which is the one thing of ours
+// that a schema-only dump carries and can restore twice. Dumps hold it, so it must not change.
+constexpr std::string_view kMarker = "; idgen.layout(): ";
+
+constexpr const char* kConfigureHint = "Run idgen.configure() with the right one.";
+
 Layout cached;
 bool cache_valid = false;
+
+std::string_view extension_comment() {
+  const char* comment = GetComment(get_extension_oid("idgen", true), ExtensionRelationId, 0);
+  return comment != nullptr ? comment : "";
+}
+
+LayoutFacts facts_in(std::string_view comment) {
+  const std::size_t start = comment.find(kMarker);
+  if (start == std::string_view::npos) {
+    return {};
+  }
+  comment.remove_prefix(start + kMarker.size());
+  const ParsedLayout parsed = parse_layout(comment);
+  return parsed.error == ParseError::kNone ? LayoutFacts{.comment = parsed.layout}
+                                           : LayoutFacts{.comment_invalid = true};
+}
 
 // Closes the table, which was opened with AccessShareLock.
 Result<Layout> load_cache(Relation table) {
   on_extension_change(forget_database_layout);
   // The scan can take in an invalidation of what it has just read.
   const auto invalidations = SharedInvalidMessageCounter;
-  const auto layout = scan_layout(table);
-  cached = layout ? *layout : Layout{};
+  const auto layout = resolved_layout(read_stored_facts(table));
+  cached = layout ? *layout : cached;
   cache_valid = layout && invalidations == SharedInvalidMessageCounter;
   table_close(table, AccessShareLock);
   return layout;
 }
 
-bool has_layout_column(Relation table) {
-  TupleDesc shape = RelationGetDescr(table);
-  return shape->natts >= 1 && !TupleDescAttr(shape, 0)->attisdropped &&
-         TupleDescAttr(shape, 0)->attlen == sizeof(Layout);
-}
-
 }  // namespace
-
-std::optional<Layout> layout_in_row(Relation table, HeapTuple row) {
-  const auto value = has_layout_column(table) ? column(table, row, 1) : std::nullopt;
-  return value ? std::optional{layout_from_datum(*value)} : std::nullopt;
-}
-
-HeapTuple layout_row(Relation table, const Layout& layout) {
-  return RowBuilder().datum(layout_datum(layout)).tuple(RelationGetDescr(table));
-}
-
-Result<Layout> scan_layout(Relation table) {
-  if (!has_layout_column(table)) {
-    return Error{ErrorCode::kStateDamaged, "idgen.stored_layout has other columns."};
-  }
-  if (const auto logged = check_logged(table); !logged) {
-    return logged.error();
-  }
-  std::optional<Layout> first;
-  std::optional<Layout> other;
-  for_each_row(table, [&](HeapTuple row) {
-    if (const auto stored = layout_in_row(table, row)) {
-      (first && stored != first ? other : first) = stored;
-    }
-  });
-  if (!first) {
-    return read_layout_comment();
-  }
-  if (other) {
-    return Error{ErrorCode::kStateDamaged,
-                 psprintf("idgen.stored_layout holds both \"%s\" and \"%s\".", layout_text(*first),
-                          layout_text(*other)),
-                 "Run idgen.configure() with the right one."};
-  }
-  return *first;
-}
-
-void ensure_layout_row(Oid relation, const Layout& layout) {
-  Relation table = XactReadOnly ? nullptr : try_open(relation, RowExclusiveLock);
-  if (table == nullptr) {
-    return;
-  }
-  if (has_layout_column(table) && !has_rows(table) && check_no_index(table)) {
-    append_durably(table, layout_row(table, layout));
-  }
-  table_close(table, RowExclusiveLock);
-}
-
-void forget_database_layout() { cache_valid = false; }
 
 const Layout& database_layout() {
   if (!cache_valid) [[unlikely]] {
@@ -99,6 +70,65 @@ Result<Layout> try_database_layout() {
     return Error{ErrorCode::kBusy, "idgen.stored_layout is locked."};
   }
   return load_cache(table);
+}
+
+void forget_database_layout() { cache_valid = false; }
+
+Result<LayoutFacts> read_stored_facts(Relation table) {
+  TupleDesc shape = RelationGetDescr(table);
+  if (shape->natts < 1 || TupleDescAttr(shape, 0)->attisdropped ||
+      TupleDescAttr(shape, 0)->attlen != sizeof(Layout)) {
+    return Error{ErrorCode::kStateDamaged, "idgen.stored_layout has other columns."};
+  }
+  if (const auto logged = check_logged(table); !logged) {
+    return logged.error();
+  }
+  LayoutFacts facts = facts_in(extension_comment());
+  for_each_row(table, [&](HeapTuple row) {
+    const Layout stored = layout_in_row(table, row);
+    (facts.row && facts.row != stored ? facts.other_row : facts.row) = stored;
+  });
+  return facts;
+}
+
+Result<Layout> resolved_layout(const Result<LayoutFacts>& facts) {
+  if (!facts) {
+    return facts.error();
+  }
+  if (const auto layout = resolve_layout(*facts).layout) {
+    return *layout;
+  }
+  return Error{ErrorCode::kStateDamaged,
+               facts->row && facts->other_row
+                   ? psprintf("idgen.stored_layout holds both \"%s\" and \"%s\".",
+                              layout_text(*facts->row), layout_text(*facts->other_row))
+                   : "idgen.stored_layout is empty, and the layout in the extension's comment is "
+                     "not valid.",
+               kConfigureHint};
+}
+
+Layout layout_in_row(Relation table, HeapTuple row) {
+  const auto value = column(table, row, 1);
+  if (!value) {
+    raise_error({ErrorCode::kStateDamaged, "idgen.stored_layout holds a null."});
+  }
+  return layout_from_datum(*value);
+}
+
+HeapTuple layout_row(Relation table, const Layout& layout) {
+  return RowBuilder().datum(layout_datum(layout)).tuple(RelationGetDescr(table));
+}
+
+void write_layout_comment(const Layout& layout) {
+  const std::string_view comment = extension_comment();
+  if (resolve_layout(facts_in(comment)).layout == layout) {
+    return;
+  }
+  const std::size_t kept = std::min(comment.find(kMarker), comment.size());
+  CreateComments(
+      get_extension_oid("idgen", false), ExtensionRelationId, 0,
+      psprintf("%s%s%s", pnstrdup(comment.data(), kept), kMarker.data(), layout_text(layout)));
+  CommandCounterIncrement();
 }
 
 IDGEN_SQL_FUNCTION(idgen_layout) { return layout_datum(database_layout()); }

@@ -1,9 +1,7 @@
-// The database's layout, as the table idgen.stored_layout has it.
+// The database's layout, as the table idgen.stored_layout and the extension's comment have it.
 #pragma once
 
-#include <optional>
-
-#include "core/layout/layout.h"
+#include "core/layout/resolve.h"
 #include "pg/base/error.h"
 #include "pg/base/postgres_api.h"
 
@@ -12,20 +10,23 @@ namespace idgen::pg {
 // Cached: the table is read again only after it has changed.
 [[nodiscard]] const Layout& database_layout();
 
-// The same without waiting or raising: the problem is kBusy if the table is locked.
+// The same without waiting or raising: the error is kBusy if the table is locked.
 Result<Layout> try_database_layout();
 
 // For a change that nothing announces: a restored comment, or a row written with triggers off.
 void forget_database_layout();
 
-// Reads the open table, past the cache. With no row, the note in the extension's comment decides.
-Result<Layout> scan_layout(Relation table);
+// Reads the open table and the comment, past the cache. Leaves `frozen` and `used` unset.
+Result<LayoutFacts> read_stored_facts(Relation table);
 
-[[nodiscard]] std::optional<Layout> layout_in_row(Relation table, HeapTuple row);
+// What resolve_layout() makes of them, or the reason why it makes nothing.
+Result<Layout> resolved_layout(const Result<LayoutFacts>& facts);
+
+// The table has passed read_stored_facts().
+[[nodiscard]] Layout layout_in_row(Relation table, HeapTuple row);
 [[nodiscard]] HeapTuple layout_row(Relation table, const Layout& layout);
 
-// Gives an empty table the sealed layout, if that needs no wait. Dumps then name even the default,
-// and the comment of a restored dump does not decide.
-void ensure_layout_row(Oid relation, const Layout& layout);
+// Keeps the rest of the comment, and writes nothing if it gives this layout already.
+void write_layout_comment(const Layout& layout);
 
 }  // namespace idgen::pg
