@@ -36,9 +36,13 @@ give_to_runner() {
   if ((EUID == 0)); then chown -hR nobody: "$@"; fi
 }
 
-# PostgreSQL overwrites its environment, so it is known by its staged executable instead.
+# PostgreSQL overwrites its environment, so it is known by its executable or its data directory.
 scratch_servers() {
-  find /proc/[0-9]*/exe -maxdepth 0 -lname "$SCRATCH/*/postgres*" 2>/dev/null | cut -d/ -f3 || true
+  local process
+  find /proc/[0-9]*/{exe,cwd} -maxdepth 0 -lname "$SCRATCH/*" -printf '%h\n' 2>/dev/null | sort -u |
+    while read -r process; do
+      [[ $(readlink "$process/exe") != */postgres?( \(deleted\)) ]] || echo "${process##*/}"
+    done || true
 }
 
 scratch_processes() {

@@ -6,8 +6,9 @@
 start_server() {
   local home=$SCRATCH/$1
   as_runner mkdir "$home"
-  as_runner initdb --pgdata="$home/data" --username=postgres --auth=trust --no-sync \
-    --encoding=UTF8 --no-locale >/dev/null || die "could not create server $1"
+  # The user who runs the servers may be unable to read the clone.
+  as_runner bash -s "$home/data" --username=postgres --encoding=UTF8 --no-locale \
+    <"$IDGEN_SOURCE/scripts/lib/new-cluster" >/dev/null || die "could not create server $1"
   printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$home'" "port = 5432" "${@:2}" \
     >>"$home/data/postgresql.conf"
   as_runner pg_ctl --pgdata="$home/data" --log="$home/log" --timeout=180 --silent start ||

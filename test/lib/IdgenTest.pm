@@ -9,6 +9,7 @@ use parent qw(PostgreSQL::Test::Cluster Exporter);
 
 use Carp qw(croak);
 use File::Basename qw(dirname);
+use List::Util qw(min);
 use POSIX qw(floor strftime);
 use PostgreSQL::Test::Utils qw(append_to_file run_command slurp_file system_or_bail);
 use Time::HiRes ();
@@ -30,14 +31,15 @@ sub write_file {
     return $path;
 }
 
-# Returns the first true value of $condition, or dies.
+# Returns the first true value of $condition, or dies. A long wait asks less often, since most
+# conditions start a psql, and other tests need the processor.
 sub wait_until {
     my ($what, $condition) = @_;
-    my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
-    while (time <= $deadline) {
+    my $began = Time::HiRes::time();
+    while ((my $waited = Time::HiRes::time() - $began) <= $PostgreSQL::Test::Utils::timeout_default) {
         my $value = $condition->();
         return $value if $value;
-        Time::HiRes::sleep(0.02);
+        Time::HiRes::sleep(min(0.02 + $waited / 10, 0.2));
     }
     croak "timed out waiting until $what";
 }
@@ -59,6 +61,16 @@ sub new_node {
     $node->start;
     $node->sql('CREATE EXTENSION idgen') if $options{extension} // 1;
     return $node;
+}
+
+# Makes the data directory the quick way. The method of PostgreSQL::Test then only configures it,
+# since an initdb that is asked to show its settings does nothing else.
+sub init {
+    my ($self, %options) = @_;
+    return $self->SUPER::init(%options) if $options{extra} || !$ENV{IDGEN_TEMPLATES};
+    local $ENV{PATH} = dirname($self->installed_command('initdb')) . ":$ENV{PATH}";
+    system_or_bail("$ENV{IDGEN_ROOT}/scripts/lib/new-cluster", $self->data_dir);
+    return $self->SUPER::init(%options, extra => ['--show']);
 }
 
 sub new_standby {

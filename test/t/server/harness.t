@@ -9,7 +9,6 @@ my $node = new_node('main', faketime => 1);
 my $now  = 'SELECT extract(epoch FROM clock_timestamp())';
 
 my $major = $node->sql(q{SELECT current_setting('server_version_num')::int / 10000});
-note("server: PostgreSQL $major");    # CI looks for this line
 like((run_command([ $ENV{PG_CONFIG}, '--version' ]))[0],
     qr/\APostgreSQL\ $major\D/x, 'the server is the one that PG_CONFIG names');
 is($node->sqlstate('SELECT 1/0'), '22012', 'sqlstate reports an error');
@@ -36,5 +35,8 @@ ok($node->log_contains(qr/automatic\ recovery\ in\ progress/x), 'and recovers');
 
 my $standby = new_standby('standby', $node);
 is($standby->sqlstate(q{LOAD 'idgen'}), '00000', 'a standby finds the library');
+
+my $identifier = 'SELECT system_identifier FROM pg_control_system()';
+isnt(new_node('other')->sql($identifier), $node->sql($identifier), 'two new nodes are unrelated servers');
 
 done_testing;
