@@ -44,6 +44,15 @@ $$;
 
 -- == Generator
 
+-- Where the extension was created. It tells a copy from its origin even if neither has made an ID.
+CREATE FUNCTION idgen._this_place() RETURNS bigint
+AS 'MODULE_PATHNAME', 'idgen_this_place' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._this_place() IS 'internal: a hash of where this server runs, and of its timeline';
+
+CREATE SEQUENCE idgen._birthplace MINVALUE 0 START 0;
+COMMENT ON SEQUENCE idgen._birthplace IS 'internal: where the extension was created';
+SELECT pg_catalog.setval('idgen._birthplace'::pg_catalog.regclass, idgen._this_place());
+
 CREATE FUNCTION next_snowflake(layout snowflake_layout) RETURNS bigint
 AS 'MODULE_PATHNAME', 'idgen_next_snowflake_of_layout' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION next_snowflake(snowflake_layout) IS
@@ -106,6 +115,9 @@ BEGIN
   END LOOP;
 END
 $$;
+
+REVOKE EXECUTE ON FUNCTION idgen._this_place() FROM PUBLIC;
+GRANT SELECT ON idgen._birthplace TO PUBLIC;
 
 GRANT EXECUTE ON FUNCTION idgen.configure, idgen.retire_worker(),
   idgen.current_status(), idgen.recent_events() TO pg_database_owner;

@@ -2,7 +2,7 @@
 // plan_layout_change() decides; this takes the locks and carries its plan out.
 #include "pg/base/clock.h"
 #include "pg/base/compat.h"
-#include "pg/runtime/shared_state.h"
+#include "pg/generator/database_state.h"
 #include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_type.h"
@@ -13,7 +13,7 @@ namespace {
 LayoutFacts current_facts(Relation table) {
   const Relations found = relations();
   IDGEN_ASSERT(RelationGetRelid(table) == found.stored_layout);
-  return read_layout_facts(found, table, layout_in_use(published_offer(), found.checkpoint));
+  return read_layout_facts(found, table, layout_in_use(found.checkpoint));
 }
 
 // Sends nothing to subscribers, which would stop if they lacked the extension.
@@ -107,8 +107,7 @@ static Datum next_of(const Layout& wanted, FunctionCallInfo call) {
   const auto current = try_database_layout();
   for (Deadline deadline(5000); !current || *current != wanted;) {
     const Relations found = relations();
-    const auto result =
-        require_layout(found, wanted, layout_in_use(published_offer(), found.checkpoint));
+    const auto result = require_layout(found, wanted, layout_in_use(found.checkpoint));
     if (result) {
       break;
     }

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <limits>
 
-#include "pg/base/clock.h"
 #include "pg/base/row_builder.h"
-#include "pg/generator/clock_problem.h"
-#include "pg/generator/local_lease.h"
+#include "pg/generator/database_state.h"
+#include "pg/generator/database_store.h"
+#include "pg/generator/permit.h"
 #include "pg/keeper/grant.h"
 #include "pg/runtime/clock_watch.h"
-#include "pg/runtime/identity.h"
-#include "pg/storage/checkpoint.h"
+#include "pg/runtime/settings.h"
+#include "pg/runtime/worker_config.h"
 #include "pg/storage/frozen_layout.h"
-#include "pg/storage/stored_layout.h"
+#include "pg/storage/lease_table.h"
 #include "pg/types/layout_life.h"
 #include "pg/types/layout_type.h"
 
@@ -24,12 +24,12 @@ std::optional<std::int64_t> microseconds(std::optional<Millis> length) {
   return length ? std::optional{std::clamp(*length, -kLongest, kLongest) * 1000} : std::nullopt;
 }
 
+// Takes the steps of a call without their writes, and goes on after an error to fill in the row.
 class Status {
  public:
   Status() {
-    note(read_server_identity(terms_.identity));
-    identity_known_ = !problem_;
-    if (const auto found = find_relations(); !note(found)) {
+    passes(config_);
+    if (const auto found = find_relations(); passes(found)) {
       inspect_database(*found);
     }
   }
@@ -37,157 +37,119 @@ class Status {
   [[nodiscard]] bool healthy() const { return complaint() == nullptr; }
 
   [[nodiscard]] Datum row(FunctionCallInfo call) const {
-    const DatabaseState& database = database_state();
+    const CallCounts& counts = call_counts();
     return RowBuilder()
         .integer(worker_)
         .text(state())
         .boolean(healthy())
         .text(complaint())
-        .datum(layout_known_ ? std::optional{layout_datum(terms_.layout)} : std::nullopt)
-        .timestamp(layout_known_ ? std::optional{terms_.layout.end()} : std::nullopt)
-        .text(lease_source())
+        .datum(layout_ ? std::optional{layout_datum(*layout_)} : std::nullopt)
+        .timestamp(layout_ ? std::optional{layout_->end()} : std::nullopt)
+        .text(config_ ? source_name(lease_source(*config_)) : nullptr)
         .interval(microseconds(lease_left_))
         .interval(microseconds(checkpoint_lead_))
         .interval(clock_.drift_ns ? std::optional{*clock_.drift_ns / 1000} : std::nullopt)
         .bigint(clock_.jumps)
-        .bigint(database.clock_waits)
-        .bigint(database.sequence_waits)
-        .bigint(database.refusals)
+        .bigint(counts.clock_waits)
+        .bigint(counts.sequence_waits)
+        .bigint(counts.refusals)
         .integer(keeper_.pid != 0 ? std::optional{keeper_.pid} : std::nullopt)
         .as_result(call);
   }
 
  private:
-  // Keeps the first problem. True if this is one.
-  bool note(const std::optional<Error>& problem) {
-    if (!problem_) {
-      problem_ = problem;
-    }
-    return problem.has_value();
-  }
+  // Keeps the first error.
+  void fail(const Error& error) { next_call_ = next_call_ ? error : next_call_; }
 
   template <typename T>
-  bool note(const Result<T>& result) {
-    return !result && note(std::optional{result.error()});
+  bool passes(const Result<T>& result) {
+    if (!result) {
+      fail(result.error());
+    }
+    return static_cast<bool>(result);
   }
 
   void inspect_database(const Relations& found) {
-    terms_.checkpoint = found.checkpoint;
-    const UnixMs stored = read_checkpoint(found);
-    inspect_locks(found);
-    const auto in_use = layout_in_use(published_, found.checkpoint);
-    const auto layout = try_database_layout();
-    if (layout.failed_with(ErrorCode::kBusy) && in_use) {
-      terms_.layout = *in_use;
-    } else if (note(layout)) {
-      return;
-    } else {
-      terms_.layout = *layout;
+    const auto layout = layout_for_permit(found);
+    if (passes(layout)) {
+      layout_ = *layout;
     }
-    layout_known_ = true;
-    note(check_frozen_layout(found, terms_.layout));
-    note(placement_problem(terms_.identity.constraint, terms_.layout));
-    note(life_problem(terms_.layout, wall_ms()));
-
-    Permit permit{.worker = kNoWorker, .from = 0, .until = std::numeric_limits<UnixMs>::max()};
-    if (published_ && published_->terms == terms_) {
-      permit.worker = published_->offer.permit.worker;
-      permit.from = published_->offer.permit.from;
-    }
-    if (!RecoveryInProgress() && (!published_ || stored > published_->checkpoint)) {
-      permit.from = std::max(permit.from, stored);
-    }
-    permit.from = std::max(permit.from, inspect_leases(found));
-    if (terms_.identity.uses_registry) {
-      permit.worker = inspect_grant();
-    }
-    inspect_clock(permit);
-  }
-
-  // With the mode that a call needs, which ALTER SEQUENCE blocks too.
-  void inspect_locks(const Relations& found) {
-    for (const Oid oid :
-         {found.checkpoint, found.spare_checkpoint, found.seal_epoch, found.seal_shape}) {
-      if (Relation sequence = try_open(oid, RowExclusiveLock)) {
-        relation_close(sequence, RowExclusiveLock);
-      } else {
-        note(Error{ErrorCode::kBusy, "A sequence in schema idgen is locked."});
+    const PermitKey key{found.checkpoint, layout_.value_or(Layout{}),
+                        config_ ? *config_ : WorkerConfig{}};
+    PermitRequest request{key, std::nullopt, settings.checkpoint_window};
+    keeper_ = keeper_status(key.layout, key.config.constraint);
+    if (layout_) {
+      passes(check_freezable(found, key.layout));
+      passes(check_constraint(key.config.constraint, key.layout));
+      passes(check_layout_life(key.layout, wall_ms()));
+      if (key.config.uses_registry) {
+        request.granted = inspect_lease();
+      } else if (const auto current = issuer_.current(key)) {
+        worker_ = current->permit.worker;
       }
     }
+    if (const auto opened = DatabaseStore::try_open(found, key); passes(opened)) {
+      DatabaseStore store = *opened;
+      inspect_store(store, request);
+      store.close();
+    }
   }
 
-  UnixMs read_checkpoint(const Relations& found) {
+  // With the lock that a call needs, which ALTER SEQUENCE blocks too.
+  static Result<> check_freezable(const Relations& found, const Layout& layout) {
     const auto sequences =
-        SequencePair::try_open(found.checkpoint, found.spare_checkpoint, AccessShareLock);
+        SequencePair::try_open(found.seal_epoch, found.seal_shape, RowExclusiveLock);
     if (!sequences) {
-      return 0;
+      return Error{ErrorCode::kBusy, "A sequence in schema idgen is locked."};
     }
-    const UnixMs stored = note(sequences->check_logged()) ? 0 : Checkpoint(*sequences).read();
     sequences->close();
-    if (stored > 1) {
+    return check_frozen_layout(found, layout);
+  }
+
+  // A lease that has not been asked for yet sets no limit.
+  Permit inspect_lease() {
+    Permit granted{.until = std::numeric_limits<UnixMs>::max()};
+    passes(keeper_.next_call);
+    if (const auto& lease = keeper_.lease) {
+      worker_ = granted.worker = lease->worker;
+      lease_left_ = std::max<Millis>(lease->until - wall_ms(), 0);
+      if (lease_left_ == 0) {
+        fail({ErrorCode::kNoLease, psprintf("The lease ended at %s.", time_text(lease->until))});
+      }
+    }
+    return granted;
+  }
+
+  void inspect_store(DatabaseStore& store, const PermitRequest& request) {
+    if (!passes(store.check())) {
+      return;
+    }
+    if (const UnixMs stored = read_checkpoint(store); stored > 1) {
       checkpoint_lead_ = stored - wall_ms();
     }
-    return stored;
-  }
-
-  // Returns the end of the bar on the number that the next call would take, or zero.
-  UnixMs inspect_leases(const Relations& found) {
-    Relation leases = try_open(found.lease, RowExclusiveLock);
-    if (leases == nullptr) {
-      // Calls go on under the number that they have.
-      if (!published_ || published_->terms != terms_) {
-        note(Error{ErrorCode::kBusy, "idgen.lease is locked."});
-      }
-      return 0;
-    }
-    LocalLease lease{};
-    if (problem_ || terms_.identity.uses_registry || RecoveryInProgress()) {
-      note(check_lease_table(leases));
-    } else {
-      note(preview_local_lease(leases, terms_, wall_ms(), lease));
-    }
-    table_close(leases, RowExclusiveLock);
-    return lease.not_before;
-  }
-
-  Worker inspect_grant() {
-    const UnixMs now = wall_ms();
-    note(grant_problem(keeper_, terms_, now));
-    const auto& grant = keeper_.holder.grant();
-    if (!grant) {
-      return kNoWorker;
-    }
-    lease_left_ = std::max<Millis>(grant->until - now, 0);
-    if (lease_left_ == 0) {
-      note(Error{ErrorCode::kNoLease, psprintf("The lease ended at %s.", time_text(grant->until))});
-    }
-    return grant->worker;
-  }
-
-  // Asks the generator's own rules what the next call would meet.
-  void inspect_clock(const Permit& permit) {
-    Counter word = 0;
-    if (permit.worker != kNoWorker) {
-      worker_ = permit.worker;
-      word = counter_of(terms_.layout, permit.worker);
-    }
-    const UnixMs now = wall_ms();
-    if (problem_) {
+    if (!next_call_ || is_mute_standby()) {
       return;
     }
-    const Step step = plan_step(terms_.layout, permit, word, now, 1);
-    if (!clock_policy(terms_.identity).waits_for(terms_.layout, step, now)) {
-      note(clock_problem(step, permit.worker, now));
+    const auto next = issuer_.preview(store, request);
+    if (!passes(next)) {
+      return;
+    }
+    const Layout& layout = request.key.layout;
+    const Counter counter = read_counter(layout, next->permit.worker);
+    const UnixMs now = wall_ms();
+    const Step step = plan_step(layout, next->permit, counter, now, 1);
+    if (!clock_policy(*config_, next->margin).waits_for(layout, step, now)) {
+      fail(clock_error(step, next->permit.worker, now));
     }
   }
 
   [[nodiscard]] bool is_mute_standby() const {
-    return identity_known_ && !terms_.identity.uses_registry && RecoveryInProgress();
+    return config_ && !config_->uses_registry && RecoveryInProgress();
   }
 
   [[nodiscard]] const char* state() const {
-    if (problem_) {
-      return kind_of(problem_->code).name;
+    if (!next_call_) {
+      return kind_of(next_call_.error().code).name;
     }
     if (is_mute_standby()) {
       return "standby";
@@ -197,14 +159,14 @@ class Status {
 
   // Why calls should go elsewhere: they fail, or may soon. Null if all is well.
   [[nodiscard]] const char* complaint() const {
-    if (problem_) {
-      return problem_->detail;
+    if (!next_call_) {
+      return next_call_.error().detail;
     }
     if (is_mute_standby()) {
       return "A standby issues IDs only with a registry.";
     }
-    if (keeper_.failure && lease_left_ && *lease_left_ < settings.lease_ttl / 3) {
-      return psprintf("The lease is about to end. %s", keeper_.failure->detail.data());
+    if (keeper_.failure != nullptr && lease_left_ && *lease_left_ < settings.lease_ttl / 3) {
+      return psprintf("The lease is about to end. %s", keeper_.failure);
     }
     if (clock_.jumped_lately) {
       return "The clock was stepped within the last minute.";
@@ -212,21 +174,12 @@ class Status {
     return clock_.drifting ? "The clock's drift exceeds idgen.drift_warning." : nullptr;
   }
 
-  [[nodiscard]] const char* lease_source() const {
-    if (!identity_known_) {
-      return nullptr;
-    }
-    return source_name(terms_.identity.uses_registry ? LeaseSource::kRegistry
-                                                     : local_source(terms_.identity.constraint));
-  }
-
   ClockHealth clock_ = watch_clock();
-  KeeperState keeper_ = with_server_state([](ServerState& server) { return server.keeper; });
-  std::optional<Published> published_ = published_offer();
-  PermitKey terms_{};
-  bool identity_known_ = false;
-  bool layout_known_ = false;
-  std::optional<Error> problem_;
+  Result<WorkerConfig> config_ = server_worker_config();
+  PermitIssuer issuer_ = read_issuer();
+  KeeperStatus keeper_{};
+  Result<> next_call_;
+  std::optional<Layout> layout_;
   std::optional<Worker> worker_;
   std::optional<Millis> lease_left_;
   std::optional<Millis> checkpoint_lead_;

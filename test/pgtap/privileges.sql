@@ -15,13 +15,13 @@ CREATE TABLE listed AS
 SELECT kind, unnest(regexp_split_to_array(names, '\s+')) AS name, privileges, role
 FROM (VALUES
   ('schema', 'idgen', 'USAGE', 'anyone'),
-  ('sequence', 'checkpoint spare_checkpoint seal_epoch seal_shape', 'SELECT', 'anyone'),
+  ('sequence', '_birthplace checkpoint spare_checkpoint seal_epoch seal_shape', 'SELECT', 'anyone'),
   ('table', 'lease registry_era stored_layout', 'SELECT', 'anyone'),
   ('view', 'adoptable', 'SELECT', 'anyone'),
   ('view', 'events status', 'SELECT', 'watcher'),
   ('function', 'current_status recent_events', 'EXECUTE', 'watcher'),
   ('function', 'claim release renew', 'EXECUTE', 'registry'),
-  ('function', 'configure guard_layout guard_lease retire_worker', 'EXECUTE', 'nobody'),
+  ('function', 'configure guard_layout guard_lease retire_worker _this_place', 'EXECUTE', 'nobody'),
   ('function', 'adopt healthy layout next_snowflake next_snowflake next_snowflake next_snowflakes unadopt
     snowflake_decode snowflake_decode snowflake_layout_info snowflake_layout_info
     snowflake_make snowflake_make snowflake_max snowflake_max snowflake_min snowflake_min

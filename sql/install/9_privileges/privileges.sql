@@ -34,12 +34,13 @@ $$;
 GRANT USAGE ON SCHEMA idgen TO PUBLIC;
 
 REVOKE EXECUTE ON FUNCTION idgen.configure, idgen.guard_layout, idgen.guard_lease, idgen.claim,
-  idgen.renew, idgen.release, idgen.retire_worker, idgen.current_status, idgen.recent_events
+  idgen.renew, idgen.release, idgen.retire_worker, idgen.current_status, idgen.recent_events,
+  idgen._this_place
   FROM PUBLIC;
 
 -- So that every role that could dump the database still can.
 GRANT SELECT ON idgen.checkpoint, idgen.spare_checkpoint, idgen.seal_epoch, idgen.seal_shape,
-  idgen.stored_layout, idgen.lease, idgen.registry_era TO PUBLIC;
+  idgen._birthplace, idgen.stored_layout, idgen.lease, idgen.registry_era TO PUBLIC;
 
 GRANT SELECT ON idgen.adoptable TO PUBLIC;
 

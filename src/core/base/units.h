@@ -11,6 +11,7 @@ using Millis = std::int64_t;  // a duration
 using Tick = std::int64_t;    // a layout's unit of time, counted from its epoch
 using Worker = std::int32_t;
 
+inline constexpr Worker kNoWorker = -1;
 inline constexpr std::int64_t kNsPerMs = 1'000'000;
 
 // Rounds down, also below zero. The divisor is positive.

@@ -1,13 +1,12 @@
-// What one run of a server knows about one database's checkpoint, and the permits that follow.
-//
-// The checkpoint is a stored time, later than every ID of the database. The caller keeps writers
-// apart, and gives the start of the current tick as `now`.
+// The checkpoint is a stored time that is later than every ID of a database. The high-water mark is
+// what one run of the server knows about it, and bounds every permit by it.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
 
+#include "core/base/assert.h"
 #include "core/base/units.h"
 #include "core/generator/step.h"
 
@@ -15,94 +14,112 @@ namespace idgen {
 
 using LogPosition = std::uint64_t;
 
-// raise() never lowers the value. What it writes survives a crash only after flush().
+// It is stored twice: in a copy that dumps carry, and in a spare that no restore sets back.
+enum class CheckpointCopy : std::uint8_t { kDumped, kSpare };
+
+// What is written survives a crash only after flush(), and then with all that was written before.
 template <typename Store>
-concept CheckpointStore = requires(Store store, UnixMs time, LogPosition position) {
-  { store.read() } -> std::same_as<UnixMs>;
-  { store.raise(time) } -> std::same_as<LogPosition>;
+concept CheckpointStore = requires(Store store, CheckpointCopy copy, UnixMs time, Millis margin,
+                                   LogPosition position) {
+  { store.read(copy) } -> std::same_as<UnixMs>;
+  // Never lowers the value. The margin, which a slow disk adds to the window, is stored with it.
+  { store.raise(copy, time, margin) } -> std::same_as<LogPosition>;
+  { store.stored_margin() } -> std::same_as<Millis>;
+  { store.set(copy, time) } -> std::same_as<LogPosition>;
   store.flush(position);
 };
 
-// A permit, and the time from which its users should try for the next.
-struct Offer {
-  Permit permit;
-  UnixMs refresh_at = 0;
-};
+template <CheckpointStore Store>
+[[nodiscard]] UnixMs read_checkpoint(Store& store) {
+  return std::max(store.read(CheckpointCopy::kDumped), store.read(CheckpointCopy::kSpare));
+}
 
+// The caller keeps writers apart, and gives the start of the current tick as `now`.
 class HighWaterMark {
  public:
-  // Takes in what others did to the stored value. True if it had been lowered, and is repaired.
+  // A stored time that this run did not write may have IDs below it that no counter remembers, so
+  // permits begin there.
   template <CheckpointStore Store>
-  [[nodiscard]] bool reconcile(Store& store) {
-    const UnixMs stored = store.read();
-    if (stored > written_) {
-      // Not written by this run, so IDs that no word remembers may reach up to it.
+  void observe(Store& store) {
+    if (const UnixMs stored = read_checkpoint(store); stored > written_) {
       floor_ = std::max(floor_, stored);
       written_ = durable_ = stored;
-    } else if (stored < written_) {
-      position_ = store.raise(written_);
-      flush(store);
-      return true;
+      margin_ = store.stored_margin();
     }
-    return false;
   }
 
-  // A permit within the lease and below a durable checkpoint. It is empty, and nothing is written,
-  // until the clock reaches its beginning.
+  // After observe(): writes the checkpoint again if someone has set it back. True if so.
   template <CheckpointStore Store>
-  [[nodiscard]] Offer offer(Store& store, const Permit& lease, UnixMs now, Millis window) {
-    const Permit permit = begin(lease);
-    if (!permit.covers(now)) {
-      return empty(permit);
+  [[nodiscard]] bool repair(Store& store) {
+    const bool lowered = store.read(CheckpointCopy::kDumped) < written_;
+    if (lowered) {
+      write(store, written_);
+      flush(store);
     }
-    // The last offer's write has had a quarter of a window to reach the disk by itself.
+    return lowered;
+  }
+
+  // What is left of the lease. A new number begins where the old one's permits end, which keeps the
+  // IDs in order.
+  [[nodiscard]] Permit begin(Permit lease) {
+    if (lease.worker != worker_) {
+      worker_ = lease.worker;
+      floor_ = std::max(floor_, permits_end_);
+    }
+    lease.from = std::max(floor_, lease.from);
+    return lease;
+  }
+
+  // Moves the checkpoint on if half of the window is used, and cuts the permit off where it is
+  // durable. The permit comes from begin(), and covers `now`.
+  template <CheckpointStore Store>
+  [[nodiscard]] Permit extend(Store& store, Permit permit, UnixMs now, Millis window,
+                              Millis margin) {
+    // The last write has had a quarter of a window to reach the disk by itself.
     flush(store);
-    if (written_ - now <= window / 2) {
-      position_ = store.raise(now + window);
-      written_ = now + window;
+    if (written_ - now <= (window + margin) / 2) {
+      margin_ = margin;
+      write(store, now + window + margin);
     }
     if (now >= durable_) {
       flush(store);
     }
-    return hand_out(permit, durable_, now, window);
+    IDGEN_ASSERT(now < durable_ && durable_ <= written_);
+    return cut_off(permit, durable_);
   }
 
   // For a standby, which cannot write. Its lease alone keeps its IDs unique.
-  [[nodiscard]] Offer offer_unlogged(const Permit& lease, UnixMs now, Millis window) {
-    const Permit permit = begin(lease);
-    return permit.covers(now) ? hand_out(permit, now + window, now, window) : empty(permit);
+  [[nodiscard]] Permit extend_unlogged(Permit permit, UnixMs now, Millis window) {
+    return cut_off(permit, now + window);
   }
 
-  // Forgets the past. Every number used so far must be barred until high_water(), and the stored
-  // value set to `time`.
-  void restart_at(UnixMs time) {
+  // Sets the checkpoint back and forgets the past. Every number used so far must be in quarantine
+  // until reach().
+  template <CheckpointStore Store>
+  void restart_at(Store& store, UnixMs time) {
+    store.set(CheckpointCopy::kSpare, time);
+    store.flush(store.set(CheckpointCopy::kDumped, time));
     *this = HighWaterMark{};
     floor_ = written_ = durable_ = time;
   }
 
   [[nodiscard]] UnixMs written() const { return written_; }
-  [[nodiscard]] UnixMs high_water() const { return std::max(written_, handed_until_); }
+  [[nodiscard]] UnixMs reach() const { return std::max(written_, permits_end_); }
+  [[nodiscard]] Millis margin() const { return margin_; }
 
  private:
-  // A new number begins where the old one's permits end, which keeps the IDs in order.
-  Permit begin(const Permit& lease) {
-    if (lease.worker != worker_) {
-      worker_ = lease.worker;
-      floor_ = std::max(floor_, handed_until_);
-    }
-    return {.worker = worker_, .from = std::max(floor_, lease.from), .until = lease.until};
-  }
-
-  static Offer empty(Permit permit) {
-    permit.until = permit.from;
-    return {.permit = permit, .refresh_at = permit.from};
-  }
-
-  Offer hand_out(Permit permit, UnixMs ceiling, UnixMs now, Millis window) {
+  Permit cut_off(Permit permit, UnixMs ceiling) {
     permit.until = std::min(permit.until, ceiling);
-    handed_until_ = std::max(handed_until_, permit.until);
-    return {.permit = permit,
-            .refresh_at = std::min(permit.until, now + std::max<Millis>(window / 4, 1))};
+    permits_end_ = std::max(permits_end_, permit.until);
+    return permit;
+  }
+
+  // The spare comes last, so that a crash between the two does not look like a restore.
+  template <CheckpointStore Store>
+  void write(Store& store, UnixMs time) {
+    store.raise(CheckpointCopy::kDumped, time, margin_);
+    position_ = store.raise(CheckpointCopy::kSpare, time, margin_);
+    written_ = time;
   }
 
   template <CheckpointStore Store>
@@ -112,10 +129,11 @@ class HighWaterMark {
   }
 
   Worker worker_ = kNoWorker;
-  UnixMs floor_ = 0;
-  UnixMs handed_until_ = 0;
+  UnixMs floor_ = 0;        // no permit begins earlier
+  UnixMs permits_end_ = 0;  // of the latest that was handed out
   UnixMs written_ = 0;
   UnixMs durable_ = 0;
+  Millis margin_ = 0;         // within written_
   LogPosition position_ = 0;  // of the write of written_
 };
 

@@ -4,14 +4,16 @@
 #include <array>
 #include <bit>
 #include <limits>
-#include <optional>
+#include <utility>
+
+#include "core/base/assert.h"
 
 namespace idgen {
 namespace {
 
 using Rows = std::span<const LocalRow>;
 
-constexpr Worker kMaxStride = Worker{1} << (kMaxWorkerBits + 1) / 2;
+constexpr std::uint32_t kMostStripes = 1U << (kMaxWorkerBits + 1) / 2;
 
 Rows rows_of(Rows rows, Worker worker) {
   const auto by_worker = [](const LocalRow& left, const LocalRow& right) {
@@ -35,84 +37,149 @@ void for_each_taken(Rows rows, WorkerRange range, Visit visit) {
   }
 }
 
-std::optional<LocalLease> newest_own_claim(Rows rows, WorkerRange range) {
-  std::optional<LocalLease> newest;
-  for_each_taken(rows, range, [&](Worker worker, Rows group) {
-    const UnixMs bar = barred_until(group, worker);
+bool is_elsewhere(Place other, const Lineage& lineage) {
+  return other != kNoPlace && other != lineage.place;
+}
+
+// Whether another server has been on this very timeline, as the origin of a snapshot has.
+bool is_copy(Rows rows, const Lineage& lineage) {
+  return is_elsewhere(lineage.birthplace, lineage) ||
+         std::ranges::any_of(rows, [&](const LocalRow& row) {
+           return row.same_timeline && is_elsewhere(row.place, lineage);
+         });
+}
+
+// The newest one. A claim without a place is ours unless we are known to be a copy.
+std::optional<LocalLease> own_claim(Rows rows, const ClaimRequest& request) {
+  const LeaseSource source = request.configured ? LeaseSource::kConfigured : LeaseSource::kLocal;
+  const bool copy = is_copy(rows, request.lineage);
+  std::optional<LocalLease> best;
+  std::pair<bool, UnixMs> best_rank;
+  for_each_taken(rows, request.range, [&](Worker worker, Rows group) {
+    const UnixMs not_before = quarantined_until(group, worker);
     for (const LocalRow& row : group) {
-      if (row.mine && row.valid_from >= bar && (!newest || row.valid_from > newest->claimed_at)) {
-        newest = LocalLease{Choice::kKept, worker, bar, row.valid_from};
+      const bool here = row.place == request.lineage.place;
+      const bool ours =
+          row.same_timeline && row.source == source && (here || (row.place == kNoPlace && !copy));
+      const std::pair rank{here, row.valid_from};
+      if (ours && row.valid_from >= not_before && (!best || rank > best_rank)) {
+        best = {here ? Choice::kKept : Choice::kCarriedOver, worker, not_before, row.valid_from};
+        best_rank = rank;
       }
     }
   });
-  return newest;
+  return best;
 }
 
-// The numbers of the range, in a ring that starts at the claimant's hash.
-struct Ring {
-  WorkerRange range;
-  Worker start;
-
-  [[nodiscard]] Worker at(Worker offset) const {
-    return range.first + (start + offset) % range.count;
+// The numbers that have no row.
+//
+// A promoted standby need not have seen its primary's rows. So the numbers, in a ring that starts
+// at the lineage's hash, are divided into stripes, and each timeline keeps to its own.
+class FreeNumbers {
+ public:
+  FreeNumbers(Rows rows, const ClaimRequest& request)
+      : rows_(rows),
+        first_(request.range.first),
+        size_(static_cast<std::uint32_t>(request.range.count)),
+        hash_(request.lineage.hash),
+        turn_(request.lineage.timeline - 1),
+        stripes_(1U << (std::countr_zero(size_) + 1) / 2),
+        free_(size_) {
+    std::array<std::uint32_t, kMostStripes> taken{};
+    for_each_taken(rows, request.range, [&](Worker worker, Rows) {
+      --free_;
+      stripe_full_ |= ++taken[stripe_of(worker)] == size_ / stripes_;
+    });
   }
-  [[nodiscard]] Worker offset_of(Worker worker) const {
-    return (worker - range.first - start + range.count) % range.count;
+
+  // For the first server on a timeline. Once any stripe is full, the free numbers are divided
+  // anew, which still separates timelines that have seen the same rows.
+  [[nodiscard]] std::optional<Worker> in_own_stripe(Place place) const {
+    const std::uint32_t stripes = std::clamp(free_, 1U, stripes_);
+    return pick(place, [&](Worker worker, std::uint32_t rank) {
+      return (stripe_full_ ? rank % stripes : stripe_of(worker)) == turn_ % stripes;
+    });
   }
 
-  // The caller has counted that there is one.
-  [[nodiscard]] Worker nth_free(Rows rows, Worker offset, Worker stride, std::uint32_t nth) const {
-    for (;; offset += stride) {
-      if (rows_of(rows, at(offset)).empty() && nth-- == 0) {
-        return at(offset);
+  // For a copy. While others are left, it avoids the number that its origin would take next, which
+  // matters if that had none yet, and the stripe of the next promotion.
+  [[nodiscard]] std::optional<Worker> in_any_stripe(Place place, Place birthplace) const {
+    const auto origins = birthplace != kNoPlace ? in_own_stripe(birthplace) : std::nullopt;
+    const auto number = pick(place, [&](Worker worker, std::uint32_t) {
+      return worker != origins && stripe_of(worker) != (turn_ + 1) % stripes_;
+    });
+    return number ? number : pick(place, [&](Worker worker, std::uint32_t) {
+      return worker != origins || free_ == 1;
+    });
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t stripe_of(Worker worker) const {
+    return static_cast<std::uint32_t>(worker - first_ - hash_) % stripes_;
+  }
+
+  // Lets the place choose among the numbers that `fits` accepts. It is given each with its rank.
+  template <typename Fits>
+  [[nodiscard]] std::optional<Worker> pick(Place place, Fits fits) const {
+    const auto visit_fitting = [&](auto visit) {
+      for (std::uint32_t offset = 0, rank = 0; offset < size_; ++offset) {
+        const Worker worker = first_ + static_cast<Worker>((hash_ + offset) % size_);
+        if (rows_of(rows_, worker).empty() && fits(worker, rank++)) {
+          visit(worker);
+        }
       }
+    };
+    std::uint64_t count = 0;
+    visit_fitting([&](Worker) { ++count; });
+    if (count == 0) {
+      return std::nullopt;
     }
+    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+    std::uint64_t skip = (((place ^ hash_) * kGoldenRatio >> 32) + turn_ / stripes_) % count;
+    std::optional<Worker> chosen;
+    visit_fitting([&](Worker worker) { chosen = skip-- == 0 ? worker : chosen; });
+    return chosen;
   }
+
+  Rows rows_;
+  Worker first_;
+  std::uint32_t size_;  // a power of two, like the number of stripes
+  std::uint64_t hash_;
+  std::uint32_t turn_;
+  std::uint32_t stripes_;
+  std::uint32_t free_;
+  bool stripe_full_ = false;
 };
 
-// Copies of one database differ only in their timeline, and need not have seen each other's rows.
-// So the ring is dealt out into hands, and a timeline draws only from its own. Once any hand is
-// empty, it takes the timeline-th free number, which still differs among copies with equal rows.
-std::optional<Worker> free_number(Rows rows, const ClaimRequest& claimant) {
-  const WorkerRange range = claimant.range;
-  const Ring ring{range, static_cast<Worker>(claimant.hash % static_cast<unsigned>(range.count))};
-  const Worker hands = Worker{1} << (std::countr_zero(static_cast<unsigned>(range.count)) + 1) / 2;
-
-  std::array<std::uint32_t, kMaxStride> free_in_hand{};
-  std::fill_n(free_in_hand.begin(), hands, range.count / hands);
-  auto free = static_cast<std::uint32_t>(range.count);
-  bool hand_empty = false;
-  for_each_taken(rows, range, [&](Worker worker, Rows) {
-    --free;
-    hand_empty |= --free_in_hand[ring.offset_of(worker) % hands] == 0;
+LocalLease configured_number(Rows rows, const ClaimRequest& request) {
+  const Worker worker = request.range.first;
+  const Rows group = rows_of(rows, worker);
+  const UnixMs not_before = quarantined_until(group, worker);
+  const bool copy = is_copy(rows, request.lineage);
+  const bool inherited = std::ranges::any_of(group, [&](const LocalRow& row) {
+    const bool other_server = row.place == kNoPlace ? copy || !row.same_timeline
+                                                    : is_elsewhere(row.place, request.lineage);
+    return other_server && row.valid_until == 0 && row.valid_from >= not_before;
   });
-
-  const std::uint32_t turn = claimant.timeline - 1;
-  if (free == 0) {
-    return std::nullopt;
-  }
-  if (hand_empty) {
-    return ring.nth_free(rows, 0, 1, turn % free);
-  }
-  const auto hand = static_cast<Worker>(turn % hands);
-  return ring.nth_free(rows, hand, hands, turn / hands % free_in_hand[hand]);
+  return {inherited ? Choice::kReused : Choice::kNew, worker, not_before};
 }
 
-LocalLease oldest_unbarred(Rows rows, WorkerRange range, UnixMs now) {
+// The number whose last claim is the oldest, among those that are out of quarantine.
+LocalLease reused_number(Rows rows, WorkerRange range, UnixMs now) {
   constexpr UnixMs kNever = std::numeric_limits<UnixMs>::max();
   LocalLease lease{Choice::kNoneFree, kNoWorker, kNever};
   UnixMs oldest = kNever;
   for_each_taken(rows, range, [&](Worker worker, Rows group) {
-    const UnixMs bar = barred_until(group, worker);
+    const UnixMs not_before = quarantined_until(group, worker);
     UnixMs claimed = 0;
     for (const LocalRow& row : group) {
       claimed = std::max(claimed, row.valid_from);
     }
-    if (bar <= now && claimed < oldest) {
+    if (not_before <= now && claimed < oldest) {
       oldest = claimed;
-      lease = {Choice::kReused, worker, bar};
+      lease = {Choice::kReused, worker, not_before};
     } else if (lease.choice == Choice::kNoneFree) {
-      lease.not_before = std::min(lease.not_before, bar);
+      lease.not_before = std::min(lease.not_before, not_before);
     }
   });
   return lease;
@@ -120,29 +187,38 @@ LocalLease oldest_unbarred(Rows rows, WorkerRange range, UnixMs now) {
 
 }  // namespace
 
-UnixMs barred_until(Rows rows, Worker worker) {
-  UnixMs bar = 0;
-  for (const LocalRow& row : rows_of(rows, worker)) {
-    bar = std::max(bar, row.valid_until);
-  }
-  return bar;
-}
-
-LocalLease choose_local_lease(Rows rows, const ClaimRequest& claimant, UnixMs now) {
-  const WorkerRange range = claimant.range;
-  if (const auto own = newest_own_claim(rows, range)) {
+LocalLease choose_local_lease(Rows rows, const ClaimRequest& request, UnixMs now) {
+  const Lineage& lineage = request.lineage;
+  IDGEN_ASSERT(lineage.place != kNoPlace);
+  if (const auto own = own_claim(rows, request)) {
     return *own;
   }
-  if (claimant.configured) {
-    return {Choice::kNew, range.first, barred_until(rows, range.first)};
+  if (request.configured) {
+    return configured_number(rows, request);
   }
-  if (range.contains(claimant.in_use) && rows_of(rows, claimant.in_use).empty()) {
-    return {Choice::kNew, claimant.in_use, 0};
+  if (request.range.contains(request.in_use) && rows_of(rows, request.in_use).empty()) {
+    return {Choice::kNew, request.in_use, 0};
   }
-  if (const auto worker = free_number(rows, claimant)) {
-    return {Choice::kNew, *worker, 0};
+  const FreeNumbers free(rows, request);
+  const auto worker = is_copy(rows, lineage) ? free.in_any_stripe(lineage.place, lineage.birthplace)
+                                             : free.in_own_stripe(lineage.place);
+  return worker ? LocalLease{Choice::kNew, *worker, 0} : reused_number(rows, request.range, now);
+}
+
+UnixMs quarantined_until(Rows rows, Worker worker) {
+  UnixMs until = 0;
+  for (const LocalRow& row : rows_of(rows, worker)) {
+    until = std::max(until, row.valid_until);
   }
-  return oldest_unbarred(rows, range, now);
+  return until;
+}
+
+UnixMs retired_until(Rows rows, Worker worker) {
+  UnixMs until = 0;
+  for (const LocalRow& row : rows_of(rows, worker)) {
+    until = std::max(until, row.source == LeaseSource::kRetired ? row.valid_until : 0);
+  }
+  return until;
 }
 
 }  // namespace idgen

@@ -1,8 +1,8 @@
 // One step of the generator, and the policy for a clock that is behind.
 //
-// An ID space (layout, worker number) has one word: the next free position, which is
-// tick << sequence_bits | sequence. The caller loads the word, then reads the clock, plans a step
-// here, and owns the planned IDs once its compare-and-swap of the word succeeds.
+// An ID space (layout, worker number) has one counter: the next free position, which is
+// tick << sequence_bits | sequence. The caller loads the counter, then reads the clock, plans a
+// step here, and owns the planned IDs once its compare-and-swap of the counter succeeds.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +14,6 @@
 namespace idgen {
 
 using Counter = std::uint64_t;
-
-inline constexpr Worker kNoWorker = -1;
 
 // The right to issue under one number in the ticks that start within [from, until).
 struct Permit {
@@ -37,15 +35,15 @@ struct Permit {
   return layout.total_bits() == kIdBits ? layout.end() - layout.tick_ms : layout.end();
 }
 
-// The start of the last tick that the word has used. The word is not zero.
-[[nodiscard]] constexpr UnixMs last_used(const Layout& layout, Counter word) {
-  return layout.start_of(static_cast<Tick>((word - 1) >> layout.sequence_bits));
+// The start of the last tick that the counter has used. The counter is not zero.
+[[nodiscard]] constexpr UnixMs last_used(const Layout& layout, Counter counter) {
+  return layout.start_of(static_cast<Tick>((counter - 1) >> layout.sequence_bits));
 }
 
 enum class Verdict : std::uint8_t {
   kIssue,
   kTickFull,      // wait for the next tick
-  kClockBehind,   // the word has been in a later tick
+  kClockBehind,   // the counter has been in a later tick
   kBeforePermit,  // the permit has not begun
   kAfterPermit,   // get another permit
 };
@@ -53,16 +51,16 @@ enum class Verdict : std::uint8_t {
 struct Step {
   Verdict verdict;
   UnixMs resume_at = 0;    // when a wait ends
-  Counter position = 0;    // of the first ID; the word becomes position + count
+  Counter position = 0;    // of the first ID; the counter becomes position + count
   std::int64_t count = 0;  // at least one, at most those wanted
 };
 
-[[nodiscard]] constexpr Step plan_step(const Layout& layout, const Permit& permit, Counter word,
+[[nodiscard]] constexpr Step plan_step(const Layout& layout, const Permit& permit, Counter counter,
                                        UnixMs now, std::int64_t wanted) {
   const Tick tick = layout.tick_at(now);
   const UnixMs start = layout.start_of(tick);
-  if (word != 0 && start < last_used(layout, word)) {
-    return {.verdict = Verdict::kClockBehind, .resume_at = last_used(layout, word)};
+  if (counter != 0 && start < last_used(layout, counter)) {
+    return {.verdict = Verdict::kClockBehind, .resume_at = last_used(layout, counter)};
   }
   if (start < permit.from) {
     return {.verdict = Verdict::kBeforePermit,
@@ -72,7 +70,7 @@ struct Step {
     return {.verdict = Verdict::kAfterPermit};
   }
   const Counter first = static_cast<Counter>(tick) << layout.sequence_bits;
-  const Counter position = std::max(word, first);
+  const Counter position = std::max(counter, first);
   const std::int64_t room = layout.ids_per_tick() - static_cast<std::int64_t>(position - first);
   if (room == 0) {
     return {.verdict = Verdict::kTickFull, .resume_at = start + layout.tick_ms};
@@ -122,10 +120,10 @@ class TickCache {
     first_id_ = layout.encode({.tick = tick, .worker = worker, .sequence = 0});
   }
 
-  // True only where plan_step() would issue the word's own position. Time alone does not end a
-  // lane: the clock can come back to its tick after the database has gone on under another number.
-  [[nodiscard]] constexpr bool admits(Counter word, UnixNs now, Generation generation) const {
-    return static_cast<std::uint64_t>(now - begin_) < length_ && word - first_ < size_ &&
+  // True only where plan_step() would issue the counter's own position. Time alone does not end a
+  // cache: the clock can come back to its tick after the database has gone on under another number.
+  [[nodiscard]] constexpr bool admits(Counter counter, UnixNs now, Generation generation) const {
+    return static_cast<std::uint64_t>(now - begin_) < length_ && counter - first_ < size_ &&
            generation == generation_;
   }
 

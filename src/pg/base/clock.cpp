@@ -13,16 +13,15 @@ constexpr std::int64_t kLongestSleepNs = 10 * kNsPerMs;
 }  // namespace
 
 bool Deadline::sleep(std::int64_t nanoseconds) {
-  const Millis now = monotonic_ms();
-  if (ends_at_ == 0) {
-    ends_at_ = now + limit_;
-  } else if (now >= ends_at_) {
+  if (left_ns_ <= 0) {
     return false;
   }
+  const std::int64_t began = monotonic_ns();
   // A latch cannot wait less than a millisecond, which is a whole tick.
   pgstat_report_wait_start(PG_WAIT_EXTENSION);
   pg_usleep(std::min(nanoseconds, kLongestSleepNs) / 1000 + 1);
   pgstat_report_wait_end();
+  left_ns_ -= monotonic_ns() - began;
   CHECK_FOR_INTERRUPTS();
   return true;
 }

@@ -11,7 +11,7 @@ namespace idgen::pg {
 [[nodiscard]] inline std::int64_t read_clock_ns(clockid_t clock) {
   timespec time;
   clock_gettime(clock, &time);
-  return time.tv_sec * 1000 * kNsPerMs + time.tv_nsec;
+  return std::int64_t{time.tv_sec} * 1000 * kNsPerMs + time.tv_nsec;
 }
 
 [[nodiscard]] inline UnixNs wall_ns() { return read_clock_ns(CLOCK_REALTIME); }
@@ -19,20 +19,21 @@ namespace idgen::pg {
 [[nodiscard]] inline std::int64_t monotonic_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 [[nodiscard]] inline Millis monotonic_ms() { return monotonic_ns() / kNsPerMs; }
 
-// The bound of a wait. It counts from the first sleep, so a caller that never waits reads no clock.
+// The bound of a wait. Only the time asleep counts, so a slow disk does not use it up.
 class Deadline {
  public:
-  explicit Deadline(Millis limit) : limit_(limit) {}
+  explicit Deadline(Millis limit) : left_ns_(limit * kNsPerMs) {}
 
   // Sleeps, cancellably, for that long or a little less. False, at once, when the time is up.
   [[nodiscard]] bool sleep(std::int64_t nanoseconds);
 
-  // For polling: short naps at first, then longer ones.
+  // For polling: short sleeps at first, then longer ones.
   [[nodiscard]] bool sleep();
 
+  void restart(Millis limit) { left_ns_ = limit * kNsPerMs; }
+
  private:
-  Millis limit_;
-  Millis ends_at_ = 0;
+  std::int64_t left_ns_;
   std::int64_t poll_ns_ = 50'000;
 };
 

@@ -2,15 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
-#include <span>
 
 #include "pg/base/postgres_api.h"
 
-#if PG_VERSION_NUM >= 170000
-extern "C" {
-#include "storage/dsm_registry.h"
-}
+// It came in a minor release.
+#ifndef GUC_ALLOW_IN_PARALLEL
+#define GUC_ALLOW_IN_PARALLEL 0
 #endif
 
 // From 16 on, an input function can hand its error back, as pg_input_is_valid() and COPY ask.
@@ -21,22 +18,7 @@ extern "C" {
 namespace idgen::pg {
 
 // A few bytes of shared memory, zero at first, that need no preloading.
-template <typename Small>
-[[nodiscard]] Small* named_shared_struct(const char* name) {
-  bool found = false;
-#if PG_VERSION_NUM >= 170000
-  const auto clear = [](void* memory) { std::memset(memory, 0, sizeof(Small)); };
-  void* memory = GetNamedDSMSegment(name, sizeof(Small), clear, &found);
-#else
-  LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-  void* memory = ShmemInitStruct(name, sizeof(Small), &found);
-  if (!found) {
-    std::memset(memory, 0, sizeof(Small));
-  }
-  LWLockRelease(AddinShmemInitLock);
-#endif
-  return static_cast<Small*>(memory);
-}
+[[nodiscard]] void* named_shared_memory(const char* name, std::size_t size);
 
 // For entries that begin with a key of plain bytes.
 template <typename Entry>
@@ -53,16 +35,8 @@ template <typename Entry>
   return parameters;
 }
 
-[[nodiscard]] inline std::span<config_generic*> all_settings() {
-#if PG_VERSION_NUM >= 160000
-  int count = 0;
-  config_generic** first = get_guc_variables(&count);
-#else
-  const int count = GetNumConfigOptions();
-  config_generic** first = get_guc_variables();
-#endif
-  return {first, static_cast<std::size_t>(count)};
-}
+// Also finds a placeholder. Null if there is neither.
+[[nodiscard]] const config_generic* find_setting(const char* name);
 
 [[nodiscard]] inline xl_seq_rec sequence_record_for(Relation sequence) {
 #if PG_VERSION_NUM >= 160000
@@ -77,6 +51,14 @@ inline void give_empty_storage(Relation table) {
   RelationSetNewRelfilenumber(table, table->rd_rel->relpersistence);
 #else
   RelationSetNewRelfilenode(table, table->rd_rel->relpersistence);
+#endif
+}
+
+[[nodiscard]] inline bool holds_lock(const LOCKTAG& tag, LOCKMODE mode) {
+#if PG_VERSION_NUM >= 170000
+  return LockHeldByMe(&tag, mode, false);
+#else
+  return LockHeldByMe(&tag, mode);
 #endif
 }
 

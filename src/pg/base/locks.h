@@ -5,6 +5,7 @@
 
 #include "core/base/units.h"
 #include "pg/base/clock.h"
+#include "pg/base/compat.h"
 #include "pg/base/error.h"
 #include "pg/base/postgres_api.h"
 
@@ -15,7 +16,7 @@ inline constexpr Millis kLockWait = 5000;
 
 class AdvisoryLock {
  public:
-  // Guards the ledger, the checkpoint and local claims. Nobody waits while holding it.
+  // Guards the permit issuer and what it stores. Its holder waits for nothing but the disk.
   static AdvisoryLock of_database() { return {1, 0}; }
   // The registry's two are held until commit.
   static AdvisoryLock of_claims() { return {2, 0}; }
@@ -33,6 +34,8 @@ class AdvisoryLock {
       }
     }
   }
+
+  [[nodiscard]] bool is_held() const { return holds_lock(tag_, ExclusiveLock); }
 
   void release() const { LockRelease(&tag_, ExclusiveLock, false); }
 

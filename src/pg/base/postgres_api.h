@@ -47,6 +47,7 @@ extern "C" {
 #include "storage/latch.h"
 #include "storage/lmgr.h"
 #include "storage/lwlock.h"
+#include "storage/proc.h"
 #include "storage/shmem.h"
 #include "storage/sinval.h"
 #include "storage/standby.h"
@@ -76,3 +77,18 @@ extern "C" {
   PG_FUNCTION_INFO_V1(name);     \
   }                              \
   extern "C" Datum name([[maybe_unused]] FunctionCallInfo fcinfo)
+
+namespace idgen::pg {
+
+// A worker that runs this function of the library, and has shared memory.
+[[nodiscard]] inline BackgroundWorker background_worker(const char* name, const char* function) {
+  BackgroundWorker worker{};
+  worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
+  strlcpy(worker.bgw_name, name, sizeof(worker.bgw_name));
+  strlcpy(worker.bgw_type, name, sizeof(worker.bgw_type));
+  strlcpy(worker.bgw_library_name, "$libdir/idgen", sizeof(worker.bgw_library_name));
+  strlcpy(worker.bgw_function_name, function, sizeof(worker.bgw_function_name));
+  return worker;
+}
+
+}  // namespace idgen::pg

@@ -1,11 +1,10 @@
 // next_snowflake() and next_snowflakes().
-#include "core/generator/step.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "core/generator/step.h"
 #include "pg/base/clock.h"
-#include "pg/generator/clock_problem.h"
+#include "pg/generator/database_state.h"
 #include "pg/generator/permit.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
@@ -18,29 +17,29 @@ namespace {
 constexpr Millis kContentionAllowance = 5000;
 constexpr std::int64_t kLargestBlock = 256;
 
-std::atomic<Counter> no_word;
+std::atomic<Counter> no_counter;
 std::atomic<Generation> no_generation;
 
-// All that the usual call touches. The lane admits only a tick that `held` covers.
+// All that the usual call touches. The cached tick is one that `held` covers.
 struct alignas(64) {
-  TickCache lane;
-  std::atomic<Counter>* word = &no_word;
+  TickCache tick;
+  std::atomic<Counter>* counter = &no_counter;
   const std::atomic<Generation>* generation = &no_generation;
   std::uint32_t draws = 0;
   bool allows_read_only = false;
 } fast;
 
-std::optional<BackendPermit> held;
+std::optional<CachedPermit> held;
 
 void drop_permit() {
   held.reset();
-  fast.lane = {};
+  fast.tick = {};
 }
 
 // A copy, since an invalidation can drop the permit during a wait.
-BackendPermit current_permit() {
-  if (held && held->generation == database_state().generation &&
-      (!XactReadOnly || held->terms.identity.uses_registry)) {
+CachedPermit current_permit() {
+  if (held && held->generation == permit_generation() &&
+      (!XactReadOnly || held->key.config.uses_registry)) {
     return *held;
   }
   on_extension_change(drop_permit);
@@ -51,9 +50,9 @@ BackendPermit current_permit() {
 // Sits out a step's wait, or refuses. One is used for a whole call.
 class Waiter {
  public:
-  void wait(const BackendPermit& permit, const Step& step, UnixNs now_ns) {
-    const Layout& layout = permit.terms.layout;
-    const ClockPolicy policy = clock_policy(permit.terms.identity);
+  void wait(const CachedPermit& permit, const Step& step, UnixNs now_ns) {
+    const Layout& layout = permit.key.layout;
+    const ClockPolicy policy = clock_policy(permit.key.config, permit.margin);
     const UnixMs now = floor_div(now_ns, kNsPerMs);
     if (!policy.waits_for(layout, step, now)) {
       give_up(permit, step, now);
@@ -71,18 +70,19 @@ class Waiter {
 
  private:
   // The next call starts afresh, and so sees what an operator has done meanwhile.
-  [[noreturn]] static void give_up(const BackendPermit& permit, const Step& step, UnixMs now) {
+  [[noreturn]] static void give_up(const CachedPermit& permit, const Step& step, UnixMs now) {
     drop_permit();
     watch_clock();
-    refuse(clock_problem(step, permit.permit.worker, now));
+    refuse(clock_error(step, permit.permit.worker, now));
   }
 
   static void count(const Step& step, UnixMs now) {
-    DatabaseState& database = database_state();
-    ++(step.verdict == Verdict::kTickFull ? database.sequence_waits : database.clock_waits);
+    CallCounts& counts = call_counts();
+    ++(step.verdict == Verdict::kTickFull ? counts.sequence_waits : counts.clock_waits);
     if (step.verdict == Verdict::kClockBehind) {
-      alert("clock_wait", psprintf("The clock moved back by %lld ms, which is being waited out.",
-                                   static_cast<long long>(step.resume_at - now)));
+      alert(Alert::kClockWait,
+            psprintf("The clock moved back by %lld ms, which is being waited out.",
+                     static_cast<long long>(step.resume_at - now)));
     }
   }
 
@@ -101,23 +101,27 @@ struct Block {
   Waiter waiter;
   for (;;) {
     CHECK_FOR_INTERRUPTS();
-    const BackendPermit permit = current_permit();
-    const Layout& layout = permit.terms.layout;
+    const CachedPermit permit = current_permit();
+    const Layout& layout = permit.key.layout;
     // In this order: a backend that is preempted between the two must not see the clock behind.
-    Counter word = permit.word->load();
+    Counter counter = permit.counter->load();
     const UnixNs now = wall_ns();
-    const Step step = plan_step(layout, permit.permit, word, floor_div(now, kNsPerMs), wanted);
+    const Step step = plan_step(layout, permit.permit, counter, floor_div(now, kNsPerMs), wanted);
 
     if (step.verdict == Verdict::kAfterPermit) {
       drop_permit();
     } else if (step.verdict != Verdict::kIssue) {
       waiter.wait(permit, step, now);
-    } else if (permit.word->compare_exchange_strong(word, step.position + step.count)) {
-      fast.lane = TickCache(layout, permit.permit.worker, step.position, permit.generation);
-      fast.word = permit.word;
-      fast.generation = &database_state().generation;
-      fast.allows_read_only = permit.terms.identity.uses_registry;
-      return {fast.lane.id_at(step.position), fast.lane.stride(), step.count};
+    } else if (permit.counter->compare_exchange_strong(counter, step.position + step.count)) {
+      fast.tick = TickCache(layout, permit.permit.worker, step.position, permit.generation);
+      fast.counter = permit.counter;
+      fast.generation = &permit_generation();
+      fast.allows_read_only = permit.key.config.uses_registry;
+      const Block block{fast.tick.id_at(step.position), fast.tick.stride(), step.count};
+      const Fields last = layout.decode(block.next_id + (block.count - 1) * block.stride);
+      IDGEN_ASSERT(last.worker == permit.permit.worker &&
+                   permit.permit.covers(layout.start_of(last.tick)));
+      return block;
     }
   }
 }
@@ -151,7 +155,7 @@ void check_count(std::int64_t count) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("number of IDs must not be negative"));
   }
-  const Layout layout = current_permit().terms.layout;
+  const Layout layout = current_permit().key.layout;
   const Tick ticks_left = layout.ticks() - layout.tick_at(wall_ms());
   if (count / layout.ids_per_tick() > ticks_left) {
     ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
@@ -164,11 +168,11 @@ void check_count(std::int64_t count) {
 
 IDGEN_SQL_FUNCTION(idgen_next_snowflake) {
   ++fast.draws;
-  Counter word = fast.word->load();
-  if (fast.lane.admits(word, wall_ns(), *fast.generation) &&
+  Counter counter = fast.counter->load();
+  if (fast.tick.admits(counter, wall_ns(), *fast.generation) &&
       (!XactReadOnly || fast.allows_read_only) &&
-      fast.word->compare_exchange_strong(word, word + 1)) [[likely]] {
-    PG_RETURN_INT64(fast.lane.id_at(word));
+      fast.counter->compare_exchange_strong(counter, counter + 1)) [[likely]] {
+    PG_RETURN_INT64(fast.tick.id_at(counter));
   }
   PG_RETURN_INT64(draw(1).next_id);
 }

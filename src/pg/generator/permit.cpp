@@ -1,142 +1,163 @@
 #include "pg/generator/permit.h"
 
-#include <algorithm>
-
+#include "core/registry/rules.h"
 #include "pg/base/locks.h"
-#include "pg/generator/offer.h"
+#include "pg/generator/database_state.h"
+#include "pg/generator/database_store.h"
 #include "pg/keeper/grant.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
-#include "pg/runtime/identity.h"
+#include "pg/runtime/settings.h"
+#include "pg/runtime/worker_config.h"
+#include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_life.h"
 
 namespace idgen::pg {
 namespace {
 
-// How long a backend goes on under the old offer before it looks whether the new one is there.
-constexpr Millis kLookAgainAfter = 5;
-constexpr Millis kLongestMargin = 60'000;
-constexpr Millis kQuietAfterEndingAlert = 3'600'000;
+constexpr Error kIssuerLocked{ErrorCode::kBusy, "Another session is moving the checkpoint."};
 
-MaybeBusy read_terms(PermitKey& terms, Relations& found,
-                     const std::optional<Published>& published) {
-  refuse_unless_busy(read_server_identity(terms.identity));
-  if (!terms.identity.uses_registry) {
+Result<PermitKey> read_key(const WorkerConfig& config, const Relations& found) {
+  const auto layout = layout_for_permit(found);
+  if (!layout) {
+    return layout.error();
+  }
+  for (const auto& check :
+       {check_constraint(config.constraint, *layout), check_layout_life(*layout, wall_ms())}) {
+    if (!check) {
+      return check.error();
+    }
+  }
+  return PermitKey{found.checkpoint, *layout, config};
+}
+
+// The caller holds the database lock, and so must wait for no other.
+Result<SharedPermit> extend(PermitIssuer& issuer, const Relations& found,
+                            const PermitRequest& request) {
+  const Layout& layout = request.key.layout;
+  const auto frozen =
+      RecoveryInProgress() ? check_frozen_layout(found, layout) : freeze_layout(found, layout);
+  const auto opened = frozen ? DatabaseStore::try_open(found, request.key) : frozen.error();
+  if (!opened) {
+    return opened.error();
+  }
+  DatabaseStore store = *opened;
+  const auto next = issuer.extend(store, request);
+  store.close();
+  return next;
+}
+
+// On success, `issuer` has a new permit.
+Result<SharedPermit> renew(PermitIssuer& issuer, const Relations& found, const PermitKey& key) {
+  watch_clock();
+  if (ends_within_a_year(key.layout, wall_ms())) {
+    alert(Alert::kLayoutEnding,
+          psprintf("The layout runs out at %s.", time_text(key.layout.end())));
+  }
+  PermitRequest request{key, std::nullopt, settings.checkpoint_window};
+  if (key.config.uses_registry) {
+    IDGEN_ASSERT(!AdvisoryLock::of_database().is_held());
+    const auto lease =
+        take_lease(key.layout, key.config, request.window + issuer.margin_at(monotonic_ms()));
+    if (!lease) {
+      return lease.error();
+    }
+    request.granted = {lease->worker, lease->from, lease->until};
+  }
+  if (!try_lock_database()) {
+    return kIssuerLocked;
+  }
+  issuer = read_issuer();
+  const auto next = extend(issuer, found, request);
+  write_issuer_and_unlock(issuer);
+  return next;
+}
+
+Result<CachedPermit> try_obtain_permit() {
+  const auto config = server_worker_config();
+  if (config && !config->uses_registry) {
     PreventCommandIfReadOnly("next_snowflake()");
   }
-  const auto located = find_relations();
-  refuse_unless_busy(located);
-  found = *located;
-  terms.checkpoint = found.checkpoint;
-  const auto layout = try_database_layout();
-  if (const auto busy = refuse_unless_busy(layout)) {
-    // A layout that has been used is frozen, so maintenance of its table need stop nobody.
-    const auto in_use = layout_in_use(published, found.checkpoint);
-    if (!in_use) {
-      return busy;
-    }
-    terms.layout = *in_use;
-  } else {
-    terms.layout = *layout;
+  const auto found = config ? find_relations() : config.error();
+  const auto key = found ? read_key(*config, *found) : found.error();
+  if (!key) {
+    return key.error();
   }
-  refuse_unless_busy(placement_problem(terms.identity.constraint, terms.layout));
-  return std::nullopt;
-}
-
-// A renewal can take longer than its offer lasts, as on a disk that is slower than the window. The
-// caller gets a moment to use what is left. If nothing is, `margin` widens its next try's window.
-MaybeBusy allow_for_delay(const Layout& layout, Millis took, Offer& offer, Millis& margin) {
-  const UnixMs now = tick_start_at(layout, wall_ms());
-  const Permit permit = offer.permit;
-  if (permit.until <= permit.from || now < permit.until) {
-    offer.refresh_at = std::max(offer.refresh_at, std::min(permit.until, now + kLookAgainAfter));
-    return std::nullopt;
-  }
-  margin = std::min(2 * took, kLongestMargin);
-  offer = {};
-  return Error{ErrorCode::kBusy,
-               psprintf("Moving the checkpoint took %lld ms, and it had run out by then.",
-                        static_cast<long long>(took)),
-               "Retry. Check the disk that holds the WAL, or raise idgen.checkpoint_window."};
-}
-
-MaybeBusy try_renewal(const Relations& found, const PermitKey& terms, Offer& offer,
-                      Millis& margin) {
-  watch_clock();
-  if (ends_within_a_year(terms.layout, wall_ms())) {
-    alert("layout_ending", psprintf("The layout runs out at %s.", time_text(terms.layout.end())),
-          kQuietAfterEndingAlert);
-  }
-  std::optional<Permit> grant;
-  if (terms.identity.uses_registry) {
-    if (const auto busy = await_grant(terms, grant)) {
-      return busy;
+  const auto now = [&] { return tick_start_at(key->layout, wall_ms()); };
+  PermitIssuer issuer = read_issuer();
+  SharedPermit shared = issuer.current(*key).value_or(SharedPermit{});
+  Generation generation = issuer.generation();
+  if (!shared.is_fresh(now())) {
+    const auto next = renew(issuer, *found, *key);
+    if (next) {
+      shared = *next;
+      generation = issuer.generation();
+    } else if (!next.failed_with(ErrorCode::kBusy) || !shared.permit.covers(now())) {
+      return next.error();
     }
   }
-  const auto lock = AdvisoryLock::of_database();
-  if (!lock.try_take()) {
-    return Error{ErrorCode::kBusy, "Another session is moving the checkpoint."};
-  }
-  const Millis began = monotonic_ms();
-  const MaybeBusy busy = publish_next_offer(found, terms, grant, margin, offer);
-  lock.release();
-  return busy ? busy : allow_for_delay(terms.layout, monotonic_ms() - began, offer, margin);
-}
-
-MaybeBusy try_obtain(PermitKey& terms, Permit& permit, Millis& margin) {
-  const auto published = published_offer();
-  Relations found{};
-  if (const auto busy = read_terms(terms, found, published)) {
-    return busy;
-  }
-  const UnixMs clock = wall_ms();
-  refuse_unless_busy(life_problem(terms.layout, clock));
-  const UnixMs now = tick_start_at(terms.layout, clock);
-
-  Offer offer;
-  if (published && published->terms == terms) {
-    offer = published->offer;
-  }
-  if (!offer.permit.covers(now) || now >= offer.refresh_at) {
-    if (const auto busy = try_renewal(found, terms, offer, margin)) {
-      if (!offer.permit.covers(now)) {
-        return busy;
-      }
-      offer.refresh_at = std::min(offer.permit.until, now + kLookAgainAfter);
-    }
-  }
-  permit = {offer.permit.worker, offer.permit.from, offer.refresh_at};
-  return std::nullopt;
+  return CachedPermit{*key, shared.to_cache(now()), shared.margin, generation,
+                      &counter_of(key->layout, shared.permit.worker)};
 }
 
 }  // namespace
 
-BackendPermit obtain_permit() {
+CachedPermit obtain_permit() {
   PreventCommandIfParallelMode("next_snowflake()");
   // The caller's memory context may last for millions of IDs.
   MemoryContext scratch =
       AllocSetContextCreate(CurrentMemoryContext, "idgen permit", ALLOCSET_SMALL_SIZES);
   MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-  BackendPermit result{};
-  Millis margin = 0;
   for (Deadline deadline(kLockWait);; MemoryContextReset(scratch)) {
     AcceptInvalidationMessages();
-    result.generation = database_state().generation;
-    const MaybeBusy busy = try_obtain(result.terms, result.permit, margin);
-    if (!busy) {
-      break;
+    const auto permit = try_obtain_permit();
+    if (permit) {
+      MemoryContextSwitchTo(caller);
+      MemoryContextDelete(scratch);
+      return *permit;
     }
-    if (!deadline.sleep()) {
-      refuse(*busy);
+    // Behind another session's flush, a call waits as long as a commit would.
+    if (permit.error().detail == kIssuerLocked.detail && database_lock_awaits_disk()) {
+      deadline.restart(kLockWait);
+    }
+    if (!permit.failed_with(ErrorCode::kBusy) || !deadline.sleep()) {
+      refuse(permit.error());
     }
   }
-  result.word = &counter_of(result.terms.layout, result.permit.worker);
+}
 
-  MemoryContextSwitchTo(caller);
-  MemoryContextDelete(scratch);
-  return result;
+Result<Layout> layout_for_permit(const Relations& found) {
+  const auto layout = try_database_layout();
+  const auto in_use =
+      layout.failed_with(ErrorCode::kBusy) ? layout_in_use(found.checkpoint) : std::nullopt;
+  return in_use ? *in_use : layout;
+}
+
+ClockPolicy clock_policy(const WorkerConfig& config, Millis margin) {
+  // A lease begins by the registry's clock.
+  const Millis offset = config.uses_registry ? kMaxClockOffset : 0;
+  return {.max_clock_wait = settings.max_clock_wait,
+          .lead = settings.checkpoint_window + margin + offset};
+}
+
+Error clock_error(const Step& step, Worker worker, UnixMs now) {
+  const double seconds = static_cast<double>(step.resume_at - now) / 1000;
+  switch (step.verdict) {
+    case Verdict::kClockBehind:
+      return {ErrorCode::kClockMovedBack,
+              psprintf("The clock is %.3f s behind the last ID of worker %d, made at %s; "
+                       "idgen.max_clock_wait is %d ms.",
+                       seconds, worker, time_text(step.resume_at), settings.max_clock_wait)};
+    case Verdict::kBeforePermit:
+      return {ErrorCode::kCheckpointAhead,
+              psprintf("IDs may have been issued up to %s, which is %.3f s ahead of the clock.",
+                       time_text(step.resume_at), seconds)};
+    default:
+      return {ErrorCode::kSequenceExhausted,
+              psprintf("Worker %d had no ID left whenever this call looked, last at %s.", worker,
+                       time_text(now))};
+  }
 }
 
 }  // namespace idgen::pg

@@ -4,7 +4,7 @@
 #include "pg/base/timestamps.h"
 #include "pg/keeper/keeper.h"
 #include "pg/runtime/alerts.h"
-#include "pg/runtime/identity.h"
+#include "pg/runtime/worker_config.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -13,16 +13,18 @@ namespace {
 // Long enough for a server with idgen.worker_id to get its number back after a clean restart.
 constexpr Millis kGrantWait = 6000;
 
-bool holds_grant_for(const KeeperState& keeper, const PermitKey& terms) {
+bool holds_grant_for(const KeeperState& keeper, const Layout& layout,
+                     const WorkerConstraint& constraint) {
   const auto& grant = keeper.holder.grant();
-  return grant && !keeper.retire && keeper.granted_layout == terms.layout &&
-         terms.identity.constraint.allows(terms.layout, grant->worker);
+  return grant && !keeper.retire && keeper.granted_layout == layout &&
+         constraint.allows(layout, grant->worker);
 }
 
-bool failed_for(const KeeperState& keeper, const PermitKey& terms) {
+bool failed_for(const KeeperState& keeper, const Layout& layout,
+                const WorkerConstraint& constraint) {
   const auto& failure = keeper.failure;
-  return failure && failure->constraint == terms.identity.constraint &&
-         (failure->layout == terms.layout || failure->code != ErrorCode::kLayoutMismatch);
+  return failure && failure->constraint == constraint &&
+         (failure->layout == layout || failure->code != ErrorCode::kLayoutMismatch);
 }
 
 // Callers sit out the start of a fault that may pass, and fail at once when it has lasted.
@@ -39,18 +41,17 @@ void wake(const KeeperState& keeper) {
   }
 }
 
-}  // namespace
-
-std::optional<Error> grant_problem(const KeeperState& keeper, const PermitKey& terms, UnixMs now) {
+std::optional<Error> grant_problem(const KeeperState& keeper, const Layout& layout,
+                                   const WorkerConstraint& constraint, UnixMs now) {
   const auto& grant = keeper.holder.grant();
-  if (grant && keeper.granted_layout != terms.layout) {
+  if (grant && keeper.granted_layout != layout) {
     return Error{ErrorCode::kLayoutMismatch,
                  psprintf("The registry has the layout \"%s\", and this database \"%s\".",
-                          layout_text(keeper.granted_layout), layout_text(terms.layout))};
+                          layout_text(keeper.granted_layout), layout_text(layout))};
   }
   // A failure under a number that is being retired says nothing about the next.
-  if ((grant && now < grant->until && holds_grant_for(keeper, terms)) || keeper.retire ||
-      !keeper.failure || !failed_for(keeper, terms)) {
+  if ((grant && now < grant->until && holds_grant_for(keeper, layout, constraint)) ||
+      keeper.retire || !keeper.failure || !failed_for(keeper, layout, constraint)) {
     return std::nullopt;
   }
   const char* cause = keeper.failure->detail.data();
@@ -59,47 +60,58 @@ std::optional<Error> grant_problem(const KeeperState& keeper, const PermitKey& t
                      : pstrdup(cause)};
 }
 
-std::optional<Error> await_grant(const PermitKey& terms, std::optional<Permit>& part) {
+}  // namespace
+
+KeeperStatus keeper_status(const Layout& layout, const WorkerConstraint& constraint) {
+  const KeeperState keeper = Shared<KeeperState>::with([](KeeperState& shared) { return shared; });
+  const auto problem = grant_problem(keeper, layout, constraint, wall_ms());
+  return {keeper.pid, keeper.holder.grant(), problem ? *problem : Result<>{},
+          keeper.failure ? pstrdup(keeper.failure->detail.data()) : nullptr};
+}
+
+Result<Permit> take_lease(const Layout& layout, const WorkerConfig& config, Millis window) {
+  const WorkerConstraint& constraint = config.constraint;
   for (Deadline deadline(kGrantWait);;) {
-    const UnixMs now = tick_start_at(terms.layout, wall_ms());
-    part.reset();
-    const KeeperState keeper = with_server_state([&](ServerState& server) {
-      KeeperState& shared = server.keeper;
-      if (holds_grant_for(shared, terms)) {
-        part = shared.holder.hand_out(now, settings.checkpoint_window);
-      } else if (!failed_for(shared, terms) || shared.failure->code != ErrorCode::kLayoutMismatch) {
-        shared.wanted_layout = terms.layout;
+    const UnixMs now = tick_start_at(layout, wall_ms());
+    std::optional<Permit> part;
+    const KeeperState keeper = Shared<KeeperState>::with([&](KeeperState& shared) {
+      if (holds_grant_for(shared, layout, constraint)) {
+        part = shared.holder.hand_out(now, window);
+      } else if (!failed_for(shared, layout, constraint) ||
+                 shared.failure->code != ErrorCode::kLayoutMismatch) {
+        shared.wanted_layout = layout;
       }
       return shared;
     });
 
     const bool has_keeper = keeper.pid != 0 || launch_keeper();
     if (part) {
-      return std::nullopt;
+      return *part;
     }
-    if (WorkerConfig current; read_server_identity(current) || current != terms.identity) {
+    if (const auto current = server_worker_config(); !current || *current != config) {
       return Error{ErrorCode::kBusy, "The server's configuration is being reloaded."};
     }
     if (!has_keeper) {
-      refuse({ErrorCode::kNoKeeperSlot,
-              psprintf("All %d slots of max_worker_processes are in use.", max_worker_processes)});
+      return (Error{
+          ErrorCode::kNoKeeperSlot,
+          psprintf("All %d slots of max_worker_processes are in use.", max_worker_processes)});
     }
-    const auto problem = grant_problem(keeper, terms, now);
+    const auto problem = grant_problem(keeper, layout, constraint, now);
     if (problem && !worth_waiting(keeper, *problem)) {
-      refuse(*problem);
+      return (*problem);
     }
     wake(keeper);
     if (!deadline.sleep()) {
-      refuse(
+      return (
           problem.value_or(Error{ErrorCode::kNoLease, "The registry has not answered in time."}));
     }
   }
 }
 
-void retire_grant() {
-  wake(with_server_state([](ServerState& server) {
-    server.keeper.retire = server.keeper.holder.grant().has_value();
-    return server.keeper;
+void retire_lease() {
+  wake(Shared<KeeperState>::with([](KeeperState& shared) {
+    shared.retire = shared.holder.grant().has_value();
+    return shared;
   }));
 }
 

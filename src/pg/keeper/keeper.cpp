@@ -4,15 +4,18 @@
 #include <array>
 #include <bit>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <functional>
 #include <utility>
 
 #include "pg/base/clock.h"
 #include "pg/keeper/client.h"
+#include "pg/keeper/grant.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
-#include "pg/runtime/identity.h"
+#include "pg/runtime/settings.h"
+#include "pg/runtime/worker_config.h"
 
 namespace idgen::pg {
 namespace {
@@ -52,17 +55,16 @@ Nonce random_nonce() {
 }
 
 void unregister_keeper(int exit_code, Datum /*argument*/) {
-  with_server_state([&](ServerState& server) {
-    server.keeper.pid = 0;
+  Shared<KeeperState>::with([&](KeeperState& keeper) {
+    keeper.pid = 0;
     // The postmaster restarts a keeper that did not end by itself.
-    server.keeper.launch_after = exit_code == 0 ? 0 : monotonic_ms() + kLaunchPatience;
+    keeper.launch_after = exit_code == 0 ? 0 : monotonic_ms() + kLaunchPatience;
   });
 }
 
 // False if there is a keeper already, or if a crash has wiped the demand for one.
 bool register_keeper() {
-  const bool taken = with_server_state([](ServerState& server) {
-    KeeperState& keeper = server.keeper;
+  const bool taken = Shared<KeeperState>::with([](KeeperState& keeper) {
     if (keeper.pid != 0 || !keeper.wanted_layout) {
       return false;
     }
@@ -90,11 +92,10 @@ class Keeper {
         ProcessConfigFile(PGC_SIGHUP);
         due_at_ = 0;
       }
-      WorkerConfig identity;
-      if (const auto problem = read_server_identity(identity)) {
-        alert(*problem);
-      } else if (identity.uses_registry) {
-        keep_lease(identity.constraint);
+      if (const auto config = server_worker_config(); !config) {
+        alert(config.error());
+      } else if (config->uses_registry) {
+        keep_lease(config->constraint);
       } else {
         release();
         return 0;
@@ -104,7 +105,7 @@ class Keeper {
       sleep();
     }
     if (server_is_stopping()) {
-      with_server_state([](ServerState& server) { server.keeper.wanted_layout.reset(); });
+      Shared<KeeperState>::with([](KeeperState& keeper) { keeper.wanted_layout.reset(); });
       release();
       return 0;
     }
@@ -120,10 +121,10 @@ class Keeper {
   }
 
   void keep_lease(const WorkerConstraint& constraint) {
-    if (client_.point_at(settings.registry)) {
-      with_server_state([](ServerState& server) { server.keeper.failure.reset(); });
+    if (client_.point_at(server_registry())) {
+      Shared<KeeperState>::with([](KeeperState& keeper) { keeper.failure.reset(); });
     }
-    const KeeperState state = with_server_state([](ServerState& server) { return server.keeper; });
+    const KeeperState state = Shared<KeeperState>::with([](KeeperState& keeper) { return keeper; });
     const auto& grant = state.holder.grant();
     if (grant && (state.retire || !constraint.allows(state.granted_layout, grant->worker))) {
       release();
@@ -141,8 +142,8 @@ class Keeper {
 
   void ask(const LeaseRequest& terms) {
     const Nonce random = random_nonce();
-    const Request request = with_server_state(
-        [&](ServerState& server) { return server.keeper.holder.next_request(random); });
+    const Request request = Shared<KeeperState>::with(
+        [&](KeeperState& keeper) { return keeper.holder.next_request(random); });
     asked_at_ = monotonic_ms();
     LeaseRequest asked = terms;
     const bool reclaiming = request.kind == Request::Kind::kClaim && lost_number_ &&
@@ -159,7 +160,7 @@ class Keeper {
       accept(reply.grant, terms);
     } else if (reply.problem->code == ErrorCode::kLeaseLost) {
       alert(*reply.problem);
-      with_server_state([](ServerState& server) { server.keeper.holder.lose(); });
+      Shared<KeeperState>::with([](KeeperState& keeper) { keeper.holder.lose(); });
       lost_number_ = request.held.worker;
       due_at_ = 0;
     } else if (reclaiming && reply.problem->code == ErrorCode::kNoFreeWorker) {
@@ -171,13 +172,14 @@ class Keeper {
   }
 
   void accept(const Permit& grant, const LeaseRequest& terms) {
-    const bool had_failed = with_server_state([&](ServerState& server) {
-      server.keeper.holder.accept(grant);
-      server.keeper.granted_layout = terms.layout;
-      return std::exchange(server.keeper.failure, std::nullopt).has_value();
+    const bool had_failed = Shared<KeeperState>::with([&](KeeperState& keeper) {
+      keeper.holder.accept(grant);
+      keeper.granted_layout = terms.layout;
+      return std::exchange(keeper.failure, std::nullopt).has_value();
     });
     if (had_failed) {
-      alert("lease_restored", psprintf("The registry has granted worker number %d.", grant.worker));
+      alert(Alert::kLeaseRestored,
+            psprintf("The registry has granted worker number %d.", grant.worker));
     }
     // The registry may grant less than was asked for, or repeat an old answer.
     const Millis left = std::min(terms.ttl, grant.until - wall_ms());
@@ -189,24 +191,24 @@ class Keeper {
   void fail(const Error& problem, const LeaseRequest& terms) {
     KeeperFailure failure{problem.code, {}, terms.layout, terms.constraint, asked_at_};
     copy_text(failure.detail, problem.detail);
-    with_server_state([&](ServerState& server) {
-      const auto& earlier = server.keeper.failure;
+    Shared<KeeperState>::with([&](KeeperState& keeper) {
+      const auto& earlier = keeper.failure;
       if (earlier && earlier->constraint == terms.constraint) {
         failure.since = earlier->since;
       }
-      server.keeper.failure = failure;
+      keeper.failure = failure;
     });
-    alert("registry_failure", psprintf("%s: %s", kind_of(problem.code).name, problem.detail));
+    alert(Alert::kRegistryFailure, psprintf("%s: %s", kind_of(problem.code).name, problem.detail));
     due_at_ = monotonic_ms() + retry_pause_;
     retry_pause_ = std::min(2 * retry_pause_, kLongestRetryPause);
   }
 
   // One try. If it fails, the lease runs out by itself.
   void release() {
-    const auto request = with_server_state([](ServerState& server) {
-      server.keeper.retire = false;
-      server.keeper.failure.reset();
-      return server.keeper.holder.surrender();
+    const auto request = Shared<KeeperState>::with([](KeeperState& keeper) {
+      keeper.retire = false;
+      keeper.failure.reset();
+      return keeper.holder.surrender();
     });
     if (request) {
       client_.send(*request, {});
@@ -225,8 +227,7 @@ class Keeper {
 }  // namespace
 
 bool launch_keeper() {
-  const bool our_turn = with_server_state([](ServerState& server) {
-    KeeperState& keeper = server.keeper;
+  const bool our_turn = Shared<KeeperState>::with([](KeeperState& keeper) {
     if (keeper.pid != 0 || monotonic_ms() < keeper.launch_after) {
       return false;
     }
@@ -236,18 +237,14 @@ bool launch_keeper() {
   if (!our_turn) {
     return true;
   }
-  BackgroundWorker worker{};
-  worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
+  BackgroundWorker worker = background_worker(kKeeperName, "idgen_keeper_main");
+  worker.bgw_flags |= BGWORKER_BACKEND_DATABASE_CONNECTION;
   worker.bgw_start_time = BgWorkerStart_ConsistentState;
   worker.bgw_restart_time = kRestartSeconds;
-  strlcpy(worker.bgw_name, kKeeperName, sizeof(worker.bgw_name));
-  strlcpy(worker.bgw_type, kKeeperName, sizeof(worker.bgw_type));
-  strlcpy(worker.bgw_library_name, "$libdir/idgen", sizeof(worker.bgw_library_name));
-  strlcpy(worker.bgw_function_name, "idgen_keeper_main", sizeof(worker.bgw_function_name));
   if (RegisterDynamicBackgroundWorker(&worker, nullptr)) {
     return true;
   }
-  with_server_state([](ServerState& server) { server.keeper.launch_after = 0; });
+  Shared<KeeperState>::with([](KeeperState& keeper) { keeper.launch_after = 0; });
   return false;
 }
 

@@ -80,9 +80,7 @@ RegistryTable::RegistryTable(const char* function, Datum token)
     : function_(function), token_hash_(hash_of_token(token)) {
   PreventCommandIfReadOnly(function);
   for (const char* setting : {"idgen.lease_ttl", "idgen.synchronous_registry"}) {
-    if (const auto problem = override_of(setting)) {
-      raise_error(*problem);
-    }
+    value_or_raise(check_server_setting(setting));
   }
   require_durable_commit();
   table_ = open_or_raise(relations().lease);

@@ -1,28 +1,65 @@
 #include "pg/runtime/alerts.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <span>
 
 #include "pg/base/clock.h"
 #include "pg/base/row_builder.h"
-#include "pg/runtime/shared_state.h"
+#include "pg/runtime/shared_memory.h"
 
 namespace idgen::pg {
 namespace {
 
-// False if the event only repeats a recent one.
-bool record(EventRing& ring, const Event& event, Millis quiet) {
-  for (Event& earlier : ring.events) {
-    if (earlier.database == event.database && event.logged_at - earlier.logged_at < quiet &&
-        std::strcmp(NameStr(earlier.kind), NameStr(event.kind)) == 0) {
-      ++earlier.repeats;
-      return false;
+struct Event {
+  std::int64_t number;
+  UnixMs at;
+  Millis logged_at;  // monotonic
+  Oid database;      // none for what concerns the server
+  int pid;
+  std::int64_t repeats;
+  NameData kind;
+  Text message;
+};
+
+// A database has only a share of the room, so that its alerts cannot push out another's.
+struct EventLog {
+  static constexpr const char* kName = "events";
+  static constexpr std::ptrdiff_t kShare = 64;
+
+  std::int64_t recorded;
+  std::size_t size;
+  std::array<Event, 4 * kShare> slots;
+
+  [[nodiscard]] std::span<Event> events() { return {slots.data(), size}; }
+
+  // False if the event only repeats a recent one.
+  bool record(Event event, Millis quiet) {
+    for (Event& earlier : events()) {
+      if (earlier.database == event.database && event.logged_at - earlier.logged_at < quiet &&
+          std::strcmp(NameStr(earlier.kind), NameStr(event.kind)) == 0) {
+        ++earlier.repeats;
+        return false;
+      }
     }
+    const auto held_by = [&](const Event& one) {
+      return std::ranges::count(events(), one.database, &Event::database);
+    };
+    if (held_by(event) == kShare) {
+      remove(std::ranges::find(events(), event.database, &Event::database));
+    } else if (size == slots.size()) {
+      remove(std::ranges::max_element(events(), {}, held_by));
+    }
+    event.number = ++recorded;
+    slots[size++] = event;
+    return true;
   }
-  ring.events[ring.count++ % ring.events.size()] = event;
-  return true;
-}
+
+  void remove(std::span<Event>::iterator event) {
+    std::copy(event + 1, events().end(), event);
+    --size;
+  }
+};
 
 // A message from another database, or from the keeper, may be in another encoding.
 const char* readable(Text& message) {
@@ -33,55 +70,42 @@ const char* readable(Text& message) {
   return message.data();
 }
 
-void alert_for(Oid database, const char* kind, const char* message, Millis quiet) {
+void alert(const AlertKind& kind, const char* message) {
   Event event{};
   event.at = wall_ms();
   event.logged_at = monotonic_ms();
-  event.database = database;
+  event.database = kind.concerns_server ? InvalidOid : MyDatabaseId;
   event.pid = MyProcPid;
-  namestrcpy(&event.kind, kind);
+  namestrcpy(&event.kind, kind.name);
   copy_text(event.message, message);
-  if (with_server_state([&](ServerState& server) { return record(server.ring, event, quiet); })) {
-    ereport(LOG, errmsg("idgen alert [%s]: %s", kind, message), errhidestmt(true),
+  if (Shared<EventLog>::with([&](EventLog& log) { return log.record(event, kind.quiet); })) {
+    ereport(LOG, errmsg("idgen alert [%s]: %s", kind.name, message), errhidestmt(true),
             errhidecontext(true));
   }
 }
 
 }  // namespace
 
-void alert(const char* kind, const char* message, Millis quiet) {
-  alert_for(MyDatabaseId, kind, message, quiet);
+void alert(Alert kind, const char* message) {
+  alert(kAlertKinds[static_cast<std::size_t>(kind)], message);
 }
 
-void alert_for_server(const char* kind, const char* message, Millis quiet) {
-  alert_for(InvalidOid, kind, message, quiet);
-}
+void alert(const Error& error) { alert(AlertKind{.name = kind_of(error.code).name}, error.detail); }
 
-void alert(const Error& problem) { alert(kind_of(problem.code).name, problem.detail); }
-
-void refuse(const Error& problem) {
-  ++database_state().refusals;
-  alert(problem);
-  raise_error(problem);
-}
-
-MaybeBusy refuse_unless_busy(const std::optional<Error>& problem) {
-  if (problem && problem->code != ErrorCode::kBusy) {
-    refuse(*problem);
-  }
-  return problem;
+void copy_text(Text& target, const char* source) {
+  const int length = pg_mbcliplen(source, static_cast<int>(std::strlen(source)),
+                                  static_cast<int>(target.size()) - 1);
+  strlcpy(target.data(), source, length + 1);
 }
 
 IDGEN_SQL_FUNCTION(idgen_recent_events) {
-  auto* ring = static_cast<EventRing*>(palloc(sizeof(EventRing)));
-  with_server_state([&](ServerState& server) { *ring = server.ring; });
+  auto* log = static_cast<EventLog*>(palloc(sizeof(EventLog)));
+  Shared<EventLog>::with([&](const EventLog& shared) { *log = shared; });
 
   InitMaterializedSRF(fcinfo, 0);
-  const std::uint64_t kept = std::min<std::uint64_t>(ring->count, ring->events.size());
-  for (std::uint64_t number = ring->count - kept; number < ring->count; ++number) {
-    Event& event = ring->events[number % ring->events.size()];
+  for (Event& event : log->events()) {
     RowBuilder()
-        .bigint(static_cast<std::int64_t>(number) + 1)
+        .bigint(event.number)
         .timestamp(event.at)
         .text(NameStr(event.kind))
         .text(readable(event.message))

@@ -1,34 +1,64 @@
-// Alerts go to the log and to a ring in shared memory, where no rollback reaches them.
+// Alerts go to the log and to shared memory, where no rollback reaches them.
 #pragma once
 
-#include <optional>
+#include <array>
+#include <cstddef>
+#include <cstdint>
 
 #include "core/base/units.h"
 #include "pg/base/error.h"
 
 namespace idgen::pg {
 
-inline constexpr Millis kUsualQuiet = 10'000;
+// Each error is a kind of alert too.
+enum class Alert : std::uint8_t {
+  kClockWait,
+  kClockJumpedBack,
+  kClockJumpedForward,
+  kClockDrift,
+  kRegistryFailure,
+  kLeaseRestored,
+  kRegistryLeft,
+  kWorkerReused,
+  kWorkerRetired,
+  kCheckpointLowered,
+  kCheckpointLost,
+  kLayoutChanged,
+  kLayoutEnding,
+};
 
-// Within `quiet` of an alert, another of its kind from the same database is only counted.
-void alert(const char* kind, const char* message, Millis quiet = kUsualQuiet);
+struct AlertKind {
+  const char* name;  // public, and never changes
+  bool concerns_server = false;
+  Millis quiet = 10'000;  // for that long, repeats in the same database are only counted
+};
 
-// The same for what concerns every database, whichever of them noticed it.
-void alert_for_server(const char* kind, const char* message, Millis quiet = kUsualQuiet);
+// In the order of Alert.
+inline constexpr auto kAlertKinds = std::to_array<AlertKind>({
+    {.name = "clock_wait"},
+    {.name = "clock_jumped_back", .concerns_server = true},
+    {.name = "clock_jumped_forward", .concerns_server = true},
+    {.name = "clock_drift", .concerns_server = true, .quiet = 60'000},
+    {.name = "registry_failure", .concerns_server = true},
+    {.name = "lease_restored", .concerns_server = true},
+    {.name = "registry_left"},
+    {.name = "worker_reused"},
+    {.name = "worker_retired", .quiet = 0},
+    {.name = "checkpoint_lowered"},
+    {.name = "checkpoint_lost"},
+    {.name = "layout_changed"},
+    {.name = "layout_ending", .quiet = 3'600'000},
+});
 
-void alert(const Error& problem);
+static_assert(kAlertKinds.size() == static_cast<std::size_t>(Alert::kLayoutEnding) + 1);
 
-// Counts a refusal to issue, alerts, and raises the error.
-[[noreturn]] void refuse(const Error& problem);
+void alert(Alert kind, const char* message);
+void alert(const Error& error);
 
-// Empty, or a taken lock: the one problem that is worth another try.
-using MaybeBusy = std::optional<Error>;
+// A message in shared memory.
+using Text = std::array<char, 512>;
 
-MaybeBusy refuse_unless_busy(const std::optional<Error>& problem);
-
-template <typename T>
-MaybeBusy refuse_unless_busy(const Result<T>& result) {
-  return result ? std::nullopt : refuse_unless_busy(std::optional{result.error()});
-}
+// Clips at a character's end.
+void copy_text(Text& target, const char* source);
 
 }  // namespace idgen::pg

@@ -1,10 +1,6 @@
 // The idgen.* settings, as this process sees them.
 #pragma once
 
-#include <optional>
-
-#include "core/generator/step.h"
-#include "core/generator/worker_range.h"
 #include "pg/base/error.h"
 
 namespace idgen::pg {
@@ -18,6 +14,8 @@ struct Settings {
   int lease_ttl = 60'000;
   int drift_warning = 10;
   bool synchronous_registry = false;
+
+  // Processes can disagree about these three: act only on server_worker_config().
   char* registry = nullptr;
   char* datacenter = nullptr;
   char* worker_id = nullptr;
@@ -25,25 +23,9 @@ struct Settings {
 
 inline Settings settings;
 
-// Where the server's worker number comes from.
-struct WorkerConfig {
-  bool uses_registry = false;
-  WorkerConstraint constraint;
-
-  bool operator==(const WorkerConfig&) const = default;
-};
-
 void define_settings();
 
-// Fills in the identity, unless a setting is invalid or a client has hidden the configured value.
-[[nodiscard]] std::optional<Error> read_configured_identity(WorkerConfig& identity);
-
-// Set if a client has hidden the value that the server's configuration gives the setting.
-[[nodiscard]] std::optional<Error> override_of(const char* name);
-
-[[nodiscard]] std::optional<Error> placement_problem(const WorkerConstraint& constraint,
-                                                     const Layout& layout);
-
-[[nodiscard]] ClockPolicy clock_policy(const WorkerConfig& identity);
+// Fails if the value that the server's configuration gives the setting is gone from this process.
+Result<> check_server_setting(const char* name);
 
 }  // namespace idgen::pg

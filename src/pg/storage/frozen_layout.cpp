@@ -158,10 +158,10 @@ LayoutFacts read_layout_facts(const Relations& relations, Relation table,
 
 void check_new_layout(const Layout& layout) {
   const UnixMs now = wall_ms();
-  if (const auto problem = life_problem(layout, now)) {
+  if (const auto alive = check_layout_life(layout, now); !alive) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("%s", now < layout.epoch ? "layout has not begun" : "layout has run out"),
-            errdetail("%s", problem->detail), errhint("Change its epoch, tick or time_bits."));
+            errdetail("%s", alive.error().detail), errhint("Change its epoch, tick or time_bits."));
   }
   if (ends_within_a_year(layout, now)) {
     ereport(WARNING, errmsg("layout runs out at %s", time_text(layout.end())));

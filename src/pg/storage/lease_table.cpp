@@ -14,7 +14,7 @@ enum Column { kWorker = 1, kSource, kHolder, kFrom, kUntil, kRenewedAt, kToken, 
 
 constexpr std::array kSourceNames{"local", "configured", "retired", "registry"};
 
-// What a later release or an operator wrote is taken as a bar, the most careful reading.
+// What a later release or an operator wrote is taken as a quarantine, the most careful reading.
 LeaseSource source_named(const char* name) {
   for (std::size_t i = 0; i < kSourceNames.size(); ++i) {
     if (std::strcmp(name, kSourceNames[i]) == 0) {

@@ -6,13 +6,12 @@
 #include <optional>
 #include <span>
 
+#include "core/generator/local_lease.h"
 #include "core/registry/lease_client.h"
 #include "pg/base/error.h"
 #include "pg/base/postgres_api.h"
 
 namespace idgen::pg {
-
-enum class LeaseSource : std::uint8_t { kLocal, kConfigured, kRetired, kRegistry };
 
 [[nodiscard]] const char* source_name(LeaseSource source);
 

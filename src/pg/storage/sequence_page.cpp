@@ -42,7 +42,14 @@ std::int64_t SequencePage::read() const {
   return value;
 }
 
-LogPosition SequencePage::write(std::int64_t value, bool keep_greater) {
+std::int64_t SequencePage::read_extra() const {
+  const LockedPage page = lock_page(sequence_, BUFFER_LOCK_SHARE);
+  const std::int64_t extra = page.data().log_cnt;
+  UnlockReleaseBuffer(page.buffer);
+  return extra;
+}
+
+LogPosition SequencePage::write(std::int64_t value, bool keep_greater, std::int64_t extra) {
   value_or_raise(check_logged(sequence_));
   const LockedPage page = lock_page(sequence_, BUFFER_LOCK_EXCLUSIVE);
   FormData_pg_sequence_data& data = page.data();
@@ -52,7 +59,7 @@ LogPosition SequencePage::write(std::int64_t value, bool keep_greater) {
   enter_critical_section();
   data.last_value = keep_greater ? std::max(data.last_value, value) : value;
   data.is_called = true;
-  data.log_cnt = 0;
+  data.log_cnt = extra;
   MarkBufferDirty(page.buffer);
   if (RelationNeedsWAL(sequence_)) {
     xl_seq_rec record = sequence_record_for(sequence_);

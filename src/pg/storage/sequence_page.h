@@ -18,12 +18,15 @@ class SequencePage {
   explicit SequencePage(Relation sequence) : sequence_(sequence) {}
 
   [[nodiscard]] std::int64_t read() const;
-  LogPosition set(std::int64_t value) { return write(value, false); }
-  LogPosition raise(std::int64_t value) { return write(value, true); }
+  LogPosition set(std::int64_t value) { return write(value, false, 0); }
+  // The extra number goes where nextval() keeps its count of prefetched values. Nothing calls that
+  // on our sequences, and all it could do is change the extra.
+  LogPosition raise(std::int64_t value, std::int64_t extra) { return write(value, true, extra); }
+  [[nodiscard]] std::int64_t read_extra() const;
   static void flush(LogPosition position) { XLogFlush(position); }
 
  private:
-  LogPosition write(std::int64_t value, bool keep_greater);
+  LogPosition write(std::int64_t value, bool keep_greater, std::int64_t extra);
 
   Relation sequence_;
 };

@@ -1,8 +1,6 @@
 // Whether a layout can express the present.
 #pragma once
 
-#include <optional>
-
 #include "core/generator/step.h"
 #include "pg/base/error.h"
 #include "pg/base/postgres_api.h"
@@ -10,7 +8,7 @@
 
 namespace idgen::pg {
 
-[[nodiscard]] inline std::optional<Error> life_problem(const Layout& layout, UnixMs now) {
+inline Result<> check_layout_life(const Layout& layout, UnixMs now) {
   if (now < layout.epoch) {
     return Error{ErrorCode::kClockBeforeEpoch,
                  psprintf("The layout begins at %s, and the clock shows %s.",
@@ -21,7 +19,7 @@ namespace idgen::pg {
                  psprintf("The layout ended at %s, and the clock shows %s.",
                           time_text(issuing_end(layout)), time_text(now))};
   }
-  return std::nullopt;
+  return {};
 }
 
 [[nodiscard]] inline bool ends_within_a_year(const Layout& layout, UnixMs now) {

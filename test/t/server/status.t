@@ -59,8 +59,9 @@ for my $lock ('ALTER SEQUENCE idgen.checkpoint CACHE 1', 'ALTER SEQUENCE idgen.s
 $holder->quit;
 
 $node->sql('SELECT count(idgen.retire_worker()) FROM generate_series(1, 70)');
-is($node->sql('SELECT count(*), max(number) - min(number), max(number) > 70, min(database) FROM idgen.events'),
-    '64|63|t|postgres', 'the latest events are kept, with their database');
+is($node->sql(q{SELECT count(*), max(number) - min(number), max(number) > 70 FROM idgen.events WHERE database = 'postgres'}),
+    '64|63|t', 'the latest events are kept, with their database');
+is($node->sql('SELECT kind FROM idgen.events WHERE database IS NULL'), 'clock_drift', 'and push out no others');
 
 my $standby = new_standby('standby', $node);
 is($standby->sql('SET ROLE watcher; SELECT worker, state, healthy, layout = idgen.layout() FROM idgen.status'),

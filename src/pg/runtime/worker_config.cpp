@@ -1,0 +1,240 @@
+// Each process has its own copy of the settings. On a reload it reads the files again by itself, an
+// idle one maybe days later, and can then see an edit that was never reloaded. The postmaster's
+// copy is the true one, and a process has that from its start until the next reload.
+//
+// So the values are kept in shared memory, and only a process that has just started may change
+// them. Any other that disagrees has the postmaster start a worker, which does so and exits.
+#include "pg/runtime/worker_config.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "pg/base/clock.h"
+#include "pg/runtime/settings.h"
+#include "pg/runtime/shared_memory.h"
+#include "pg/types/layout_type.h"
+
+namespace idgen::pg {
+namespace {
+
+constexpr Millis kLongestWait = 5000;
+constexpr Millis kRelaunchAfter = 100;
+
+// The three values, each ending with a NUL.
+struct Values {
+  std::size_t size = 0;
+  std::array<char, 8192> bytes;
+
+  [[nodiscard]] bool append(const char* value) {
+    const std::size_t room = bytes.size() - size;
+    const std::size_t length = strlcpy(&bytes[size], value, room) + 1;
+    size += length;
+    return length < room;
+  }
+
+  void assign(const Values& other) {
+    size = other.size;
+    std::copy_n(other.bytes.begin(), size, bytes.begin());
+  }
+
+  bool operator==(const Values& other) const {
+    return size == other.size && std::memcmp(bytes.data(), other.bytes.data(), size) == 0;
+  }
+};
+
+struct Published {
+  static constexpr const char* kName = "worker config";
+
+  std::uint64_t changes;        // zero until there are values
+  std::uint64_t confirmations;  // also counts the times that they were found unchanged
+  Millis launch_after;          // monotonic; until then a worker may be on its way
+  Values values;
+};
+
+// The server's values, as this process last saw them.
+Values seen;
+
+// This process's own values and the published ones, when it was last told that those are right.
+std::optional<std::pair<TimestampTz, std::uint64_t>> settled;
+
+Result<> read_own_values(Values& own) {
+  for (const char* name : {"idgen.registry", "idgen.datacenter", "idgen.worker_id"}) {
+    if (const auto intact = check_server_setting(name); !intact) {
+      return intact;
+    }
+  }
+  if (!own.append(settings.registry) || !own.append(settings.datacenter) ||
+      !own.append(settings.worker_id)) {
+    return Error{ErrorCode::kBadSetting, "idgen.registry is longer than 8000 bytes.",
+                 "Move its options to a service file."};
+  }
+  return {};
+}
+
+// The caller has the postmaster's values, unless a reload has been signalled since it started.
+void publish(Published& published, const Values& own) {
+  if (ConfigReloadPending == 0) {
+    published.changes += published.values == own ? 0 : 1;
+    published.values.assign(own);
+    ++published.confirmations;
+    published.launch_after = 0;
+  }
+}
+
+// False if no slot is free.
+bool launch_reader() {
+  BackgroundWorker worker =
+      background_worker("idgen settings reader", "idgen_settings_reader_main");
+  worker.bgw_start_time = BgWorkerStart_PostmasterStart;
+  worker.bgw_restart_time = BGW_NEVER_RESTART;
+  return RegisterDynamicBackgroundWorker(&worker, nullptr);
+}
+
+// Brings `seen` up to date.
+Result<> agree_on_values(const Values& own) {
+  // Background workers can ignore reloads, and parallel ones take their leader's settings.
+  static bool first_time = true;
+  const bool just_started = std::exchange(first_time, false) && !IsBackgroundWorker &&
+                            (PgReloadTime < MyStartTimestamp || !IsUnderPostmaster);
+  std::optional<std::uint64_t> asked_at;
+  bool has_slot = true;
+  for (Deadline deadline(kLongestWait);;) {
+    bool launch = false;
+    const bool agreed = Shared<Published>::with([&](Published& published) {
+      if (just_started) {
+        publish(published, own);
+      }
+      const std::pair state{PgReloadTime, published.changes};
+      // Within a long statement, our own values may be the older ones.
+      const bool behind = ConfigReloadPending != 0 && published.changes > 0;
+      if (published.values == own || settled == state || behind ||
+          published.confirmations > asked_at.value_or(published.confirmations)) {
+        settled = state;
+        seen.assign(published.values);
+        return true;
+      }
+      asked_at = published.confirmations;
+      launch = monotonic_ms() >= published.launch_after;
+      published.launch_after = launch ? monotonic_ms() + kRelaunchAfter : published.launch_after;
+      return false;
+    });
+    if (agreed) {
+      return {};
+    }
+    has_slot = launch ? launch_reader() : has_slot;
+    if (!deadline.sleep()) {
+      return Error{has_slot ? ErrorCode::kBusy : ErrorCode::kNoKeeperSlot,
+                   "The configuration was reloaded, and no background worker could be started to "
+                   "read the server's settings.",
+                   "Use a new connection, which needs none. Check max_worker_processes."};
+    }
+  }
+}
+
+Result<std::optional<std::int32_t>> parse_number(const char* name, const char* text) {
+  if (*text == '\0') {
+    return std::optional<std::int32_t>{};
+  }
+  char* end = nullptr;
+  errno = 0;
+  const int value = strtoint(text, &end, 10);
+  if (errno != 0 || *end != '\0' || value < 0) {
+    return Error{ErrorCode::kBadSetting,
+                 psprintf("%s is \"%s\", which is not a number from 0 up.", name, text)};
+  }
+  return std::optional{value};
+}
+
+// With a wrong separator, or a slash in a URI's password, libpq takes the password for a part of
+// some other value, which its errors would quote.
+bool holds_secret(const PQconninfoOption& option, bool is_uri) {
+  if (option.val == nullptr) {
+    return false;
+  }
+  return *option.dispchar == '*' || strcasestr(option.val, "password=") != nullptr ||
+         strcasestr(option.val, "pwd=") != nullptr ||
+         (is_uri && std::strcmp(option.keyword, "dbname") == 0 &&
+          std::strchr(option.val, '@') != nullptr);
+}
+
+Result<> check_connection_string(const char* text) {
+  char* error = nullptr;
+  PQconninfoOption* options = PQconninfoParse(text, &error);
+  if (options == nullptr) {
+    // libpq quotes the string, so its words are passed on only where no secret can be in them.
+    const bool may_hold_secret = strcasestr(text, "pass") != nullptr ||
+                                 strcasestr(text, "pwd") != nullptr ||
+                                 std::strpbrk(text, "@%") != nullptr;
+    const char* cause = error == nullptr || may_hold_secret ? "syntax error" : pchomp(error);
+    PQfreemem(error);
+    return Error{ErrorCode::kBadSetting,
+                 psprintf("idgen.registry is not a valid connection string: %s.", cause)};
+  }
+  bool has_secret = false;
+  for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
+    has_secret |= holds_secret(*option, std::strstr(text, "://") != nullptr);
+  }
+  PQconninfoFree(options);
+  if (has_secret) {
+    return Error{ErrorCode::kBadSetting,
+                 "idgen.registry contains a password, which any role could read.",
+                 "Use a passfile, a service file or a client certificate instead."};
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<WorkerConfig> server_worker_config() {
+  Values own;
+  if (const auto read = read_own_values(own); !read) {
+    return read.error();
+  }
+  if (const auto agreed = agree_on_values(own); !agreed) {
+    return agreed.error();
+  }
+  const char* registry = server_registry();
+  const char* datacenter_text = std::strchr(registry, '\0') + 1;
+  const auto datacenter = parse_number("idgen.datacenter", datacenter_text);
+  const auto worker_id = parse_number("idgen.worker_id", std::strchr(datacenter_text, '\0') + 1);
+  if (!datacenter || !worker_id) {
+    return datacenter ? worker_id.error() : datacenter.error();
+  }
+  const bool uses_registry = *registry != '\0';
+  if (const auto valid = uses_registry ? check_connection_string(registry) : Result<>{}; !valid) {
+    return valid.error();
+  }
+  return WorkerConfig{uses_registry, {*datacenter, *worker_id}};
+}
+
+const char* server_registry() { return seen.bytes.data(); }
+
+Result<> check_constraint(const WorkerConstraint& constraint, const Layout& layout) {
+  if (constraint.range_in(layout)) {
+    return {};
+  }
+  const auto datacenter = WorkerConstraint{constraint.datacenter, std::nullopt}.range_in(layout);
+  if (!datacenter) {
+    return Error{
+        ErrorCode::kBadSetting,
+        psprintf("idgen.datacenter is %d, but the layout \"%s\" has %d datacenter bits.",
+                 constraint.datacenter.value_or(0), layout_text(layout), layout.datacenter_bits)};
+  }
+  return Error{ErrorCode::kBadSetting,
+               psprintf("idgen.worker_id is %d, but must lie between %d and %d.",
+                        constraint.worker_id.value_or(0), datacenter->first,
+                        datacenter->first + datacenter->count - 1)};
+}
+
+extern "C" PGDLLEXPORT void idgen_settings_reader_main(Datum /*argument*/) {
+  pqsignal(SIGHUP, SignalHandlerForConfigReload);
+  BackgroundWorkerUnblockSignals();
+  if (Values own; read_own_values(own)) {
+    Shared<Published>::with([&](Published& published) { publish(published, own); });
+  }
+}
+
+}  // namespace idgen::pg
