@@ -53,7 +53,16 @@ $(OBJS): idgen.control
 $(DATA_built): sql/install $(wildcard sql/install/*) $(sort $(wildcard sql/install/*/*.sql))
 	cat $(filter %.sql,$^) > $@
 
-.PHONY: regress-inputs metadata dist
+# The SQL-only edition is no extension, so it gets a folder of its own.
+install: install-portable
+install-portable:
+	$(MKDIR_P) '$(DESTDIR)$(datadir)/idgen'
+	$(INSTALL_DATA) sql/portable/*.sql '$(DESTDIR)$(datadir)/idgen/'
+uninstall: uninstall-portable
+uninstall-portable:
+	rm -rf '$(DESTDIR)$(datadir)/idgen'
+
+.PHONY: install-portable uninstall-portable regress-inputs metadata dist
 regress-inputs:
 	mkdir -p build/regress
 	ln -sfn ../../sql/regress build/regress/sql

@@ -61,6 +61,10 @@ sub issues_an_id {
     my ($bindir, $name) = @_;
     my $node = new_node($name =~ s/\W+/_/grx, bindir => $bindir);
     like($node->sql('SELECT next_snowflake()'), qr/\A[1-9]\d+\z/x, "$name: an ID is issued");
+    my $portable = shell('"$1/pg_config" --sharedir', $bindir) . '/idgen';
+    $node->sql('DROP EXTENSION idgen');
+    like($node->sql(join 'SELECT next_snowflake();', map { slurp_file("$portable/$_.sql") } qw(idgen_portable to_extension)),
+        qr/\A[1-9]\d+\z/x, "$name: so is one by the SQL-only edition, which can hand over");
     $node->stop;
     return;
 }
