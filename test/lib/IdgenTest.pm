@@ -15,7 +15,7 @@ use PostgreSQL::Test::Utils qw(append_to_file run_command slurp_file system_or_b
 use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(new_node new_standby reconfigure status_of wait_until write_file);
+our @EXPORT = qw(create_idgen is_portable new_node new_standby reconfigure status_of wait_until write_file);
 ## use critic
 
 # PostgreSQL::Test sends standard error to a log file, and with it the reason why a test died.
@@ -44,6 +44,13 @@ sub wait_until {
     croak "timed out waiting until $what";
 }
 
+# True while the suite "portable" runs one of the extension's tests against the SQL-only edition.
+sub is_portable { return !!$ENV{IDGEN_PORTABLE} }
+
+sub create_idgen {
+    return is_portable() ? slurp_file('sql/portable/idgen_portable.sql') : 'CREATE EXTENSION idgen;';
+}
+
 sub new_node {
     my ($name, %options) = @_;
     my $node = _allocate($name, %options);
@@ -59,7 +66,7 @@ sub new_node {
     $node->append_conf('postgresql.conf', $options{conf}) if $options{conf};
     return $node if !($options{start} // 1);
     $node->start;
-    $node->sql('CREATE EXTENSION idgen') if $options{extension} // 1;
+    $node->sql(create_idgen()) if $options{extension} // 1;
     return $node;
 }
 

@@ -20,10 +20,13 @@ our @EXPORT = qw(shop_layout shop_schema new_shop in_both_modes open_shop
 ## use critic
 
 my $BITS_BELOW_TIME = 22;
-my $WINDOW          = 0.2;
+my $WINDOW          = is_portable() ? 0.5 : 0.2;    # two of them pass a checkpoint
 
 # Its IDs lie far above the default layout's, so that a lost layout also shows as a lower ID.
 sub shop_layout { return 'epoch=2020-06-01 worker_bits=11 sequence_bits=11' }
+
+# The same for the SQL-only edition.
+my $SHOP_SETTINGS = q{timestamptz '2020-06-01Z', 41, 11, 11};
 
 # The check fails under the default layout, so a restore must have the layout before the rows.
 sub shop_schema {
@@ -36,8 +39,8 @@ sub shop_schema {
 
 sub open_shop {
     my ($node, $database) = @_;
-    $node->sql(sprintf(q{CREATE EXTENSION idgen; SELECT idgen.configure('%s'); %s},
-            shop_layout(), shop_schema()), $database);
+    my $configure = is_portable() ? "idgen_portable.configure($SHOP_SETTINGS)" : "idgen.configure('@{[shop_layout()]}')";
+    $node->sql(create_idgen() . "SELECT $configure;" . shop_schema(), $database);
     return;
 }
 
@@ -63,6 +66,7 @@ sub new_replica {
 sub in_both_modes {
     my ($scenario) = @_;
     $scenario->('local', undef);
+    return if is_portable();
     my $registry = new_registry('the_registry', layout => shop_layout());
     $scenario->('registry', $registry);
     return;
@@ -81,12 +85,16 @@ sub place_orders {
 
 sub has_shop_layout {
     my ($node, $database) = @_;
-    return $node->sql(sprintf(q{SELECT idgen.layout() = '%s'}, shop_layout()), $database) eq 't';
+    my $test = is_portable()
+      ? "(epoch, time_bits, worker_bits, sequence_bits) = ($SHOP_SETTINGS) FROM idgen_portable.settings"
+      : "idgen.layout() = '@{[shop_layout()]}'";
+    return $node->sql("SELECT $test", $database) eq 't';
 }
 
 sub checkpoint_of {
     my ($node, $database) = @_;
-    return $node->sql('SELECT last_value FROM idgen.checkpoint', $database);
+    my $schema = is_portable() ? 'idgen_portable' : 'idgen';
+    return $node->sql("SELECT last_value FROM $schema.checkpoint", $database);
 }
 
 # The database has the layout, and issues above the orders $before. Returns its own.
@@ -123,10 +131,11 @@ sub repeats_side_by_side {
     my (@nodes) = @_;
     await_worker($_) for @nodes;
     my $start = max(map { $_->clock } @nodes) + 2 * $WINDOW;
+    my $batch = is_portable() ? 'next_snowflake() FROM generate_series(1, 500)' : 'next_snowflakes(500)';
     my @ids;
     for my $time ($start, $start + 0.001) {
         $_->freeze_clock($time) for @nodes;
-        push @ids, map { split /\n/x, $_->sql('SELECT next_snowflakes(500)') } @nodes;
+        push @ids, map { split /\n/x, $_->sql("SELECT $batch") } @nodes;
     }
     wait_until('the true time has caught up', sub { Time::HiRes::time() > $start + 0.002 });
     $_->set_clock(0) for @nodes;

@@ -1,4 +1,5 @@
-# A promoted standby repeats nothing of its primary, which keeps running beside it.
+# A promoted standby repeats nothing of its primary, which keeps running beside it. The SQL-only
+# edition must pass this file too.
 use strict;
 use warnings;
 use FleetTest;
@@ -37,7 +38,7 @@ sub check_chain {
     my ($mode, $oldest) = @_;
     my $standby = new_replica("${mode}_second", $oldest);
     my $session = $standby->session;
-    $session->query('SELECT idgen.layout(), idgen.healthy()');
+    $session->query('SELECT idgen.layout(), idgen.healthy()') if !is_portable();
     my $orders = place_orders($oldest);
     $oldest->wait_for_catchup($standby);
     check_standby($mode, $oldest, $standby, $orders);
@@ -78,8 +79,8 @@ in_both_modes(sub {
         stop_streaming($lagging);
 
         $unaware->promote;
-        is($unaware->sql('SELECT count(*), (SELECT last_value FROM idgen.checkpoint) FROM idgen.lease'),
-            '0|0', "$mode: neither lease row nor checkpoint reached this standby");
+        is(checkpoint_of($unaware), 0, "$mode: no checkpoint reached this standby");
+        is($unaware->sql('SELECT count(*) FROM idgen.lease'), 0, "$mode: nor a lease row") if !is_portable();
         succeeds_ok("$mode, promoted without them", $orders, $unaware);
         is(repeats_side_by_side($primary, $unaware), 0, "$mode: no repeat without them");
 
@@ -87,7 +88,7 @@ in_both_modes(sub {
         cmp_ok(checkpoint_of($lagging), '<', checkpoint_of($primary),
             "$mode: the last checkpoint never reached that one");
         is(repeats_side_by_side($primary, $lagging), 0, "$mode: no repeat without it");
-        for my $node ($primary, $lagging, $primary) {
+        for my $node (is_portable() ? () : ($primary, $lagging, $primary)) {
             $node->sql('SELECT idgen.retire_worker()');
             is(repeats_side_by_side($primary, $lagging), 0, "$mode: nor when a side changes its number");
         }
@@ -102,6 +103,7 @@ in_both_modes(sub {
 
 # The limit that the manual states, which also shows that these tests can see a shared number.
 my $primary = new_shop('pinned', conf => 'idgen.worker_id = 7');
+$primary->sql('SELECT idgen_portable.configure(worker => 7)') if is_portable();
 my $standby = new_replica('pinned_copy', $primary);
 $standby->promote;
 is(repeats_side_by_side($primary, $standby), 1000, 'an inherited idgen.worker_id repeats every ID');

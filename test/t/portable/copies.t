@@ -1,0 +1,68 @@
+# A copy of a database keeps the layout, goes on above the old IDs, and takes another worker number.
+use strict;
+use warnings;
+use lib 'test/t/portable';
+use FleetTest qw(stop_streaming);
+use GeneratorTest;
+use IdgenTest;
+use PortableTest;
+use PostgreSQL::Test::Utils qw(system_or_bail);
+use Test::More;
+
+my $node = new_server('main', faketime => 1);
+
+sub restore {
+    my ($origin, $copy) = @_;
+    my $dump = $node->basedir . '/dump';
+    system_or_bail('pg_dump', '--no-sync', '-Fc', '-f', $dump, $node->connstr($origin));
+    $node->sql("CREATE DATABASE $copy");
+    return system_or_bail('pg_restore', '--exit-on-error', '-d', $node->connstr($copy), $dump);
+}
+
+sub clone {
+    my ($origin, $copy) = @_;
+    return $node->sql("CREATE DATABASE $copy TEMPLATE $origin");
+}
+
+# With two numbers in all, a copy that left its number to chance would soon meet its origin's.
+$node->freeze_clock(int $node->clock);
+my $origin = new_edition($node, 'origin', <<~'SQL');
+    SELECT idgen_portable.configure('2020-06-01Z', worker_bits => 1);
+    CREATE TABLE orders (id snowflake PRIMARY KEY CHECK (snowflake_timestamp(id) <= clock_timestamp()));
+    SQL
+my $insert = 'INSERT INTO orders DEFAULT VALUES RETURNING id, (snowflake_decode(id)).worker';
+my ($id, $worker) = split /[|]/x, $node->sql($insert, $origin);
+for my $copy (map { ("restored_$_", "cloned_$_") } 1 .. 3) {
+    ($copy =~ /restored/x ? \&restore : \&clone)->($origin, $copy);
+
+    # The clock still shows the tick that the origin has open.
+    my $job = start_job($node, $copy, $insert, $copy);
+    wait_until('the call waits or ends', sub {
+            $job->{run}->pump_nb;
+            $job->{stdout} || $node->sql("SELECT 1 FROM pg_stat_activity WHERE datname = '$copy' AND wait_event = 'PgSleep'");
+    });
+    $node->step_clock(1);
+    my ($new_id, $new_worker) = split /[|]/x, finish_job($job);
+    ok($new_id > $id && $new_worker == 1 - $worker, "$copy: a higher ID, under the other number");
+    ($origin, $id, $worker) = ($copy, $new_id, $new_worker);
+}
+restore($origin, 'behind');
+$node->step_clock(-60);
+is($node->sqlstate('SELECT next_snowflake()', 'behind'), 'SF002', 'a restored database refuses a clock that is behind');
+
+$node->set_clock(10);
+new_edition($node, 'shop');
+my $standby = as_superuser(sub { new_standby('standby', $node) });
+as_superuser(sub { stop_streaming($standby) });
+$worker = worker_of($node, 'shop');
+is($standby->sqlstate('SELECT next_snowflake()', 'shop'), '25006', 'a standby refuses');
+$standby->promote;
+is(worker_of($standby, 'shop') % 32, ($worker + 1) % 32, 'once promoted, it has other numbers than its primary can pick');
+
+$node->restart;
+is(worker_of($node, 'shop'), $worker, 'a clean restart keeps the number');
+$node->crash;
+$node->start;
+isnt(worker_of($node, 'shop'), $worker, 'a crash, which is how a copy of the files begins too, does not');
+
+done_testing;
