@@ -2,7 +2,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from . import footprint, instructions, loops, tables, transactions
+from . import footprint, instructions, loops, portable, tables, transactions
 from .results import Results
 from .setting import FULL, QUICK, Setting
 
@@ -19,6 +19,7 @@ MEASURES: dict[str, Callable[[Setting, Results], None]] = {
     "footprint": footprint.measure,
     "registry": transactions.registry,
     "instructions": instructions.measure,
+    "portable": portable.measure,
 }
 
 

@@ -17,6 +17,7 @@ for my $measure ('cost of a call', 'cost of an ID in a batch', 'share of the cei
     ok((any { $_->{contender} eq 'idgen' && index($_->{measure}, $measure) == 0 } @results),
         "it reports: $measure");
 }
+ok((any { $_->{contender} eq 'SQL-only edition' } @results), 'and measures the SQL-only edition');
 command_like([ 'bench/chart.py', $file ], qr/<svg.*nextval/sx, 'a chart is drawn from the results');
 
 done_testing();
