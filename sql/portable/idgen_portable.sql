@@ -303,25 +303,28 @@ IF fresh THEN
          idgen_portable._fixed_worker() AS worker, 'snowflake'::regtype AS id_type;
   COMMENT ON VIEW idgen_portable.settings IS 'what configure() has set';
 
-  -- Default privileges were meant for other objects, so what they gave or withheld is undone.
-  FOR item IN SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS grantee
-              FROM pg_default_acl, aclexplode(defaclacl) WHERE pg_get_userbyid(grantee) <> current_user
-  LOOP
-    EXECUTE format('REVOKE ALL ON SCHEMA idgen_portable FROM %1$s;
-                    REVOKE ALL ON ALL TABLES IN SCHEMA idgen_portable FROM %1$s;
-                    REVOKE ALL ON ALL SEQUENCES IN SCHEMA idgen_portable FROM %1$s;
-                    REVOKE ALL ON ALL FUNCTIONS IN SCHEMA idgen_portable FROM %1$s', item.grantee);
-  END LOOP;
-  GRANT USAGE ON SCHEMA idgen_portable TO PUBLIC;
-  GRANT SELECT ON idgen_portable.settings TO PUBLIC;
-  GRANT SELECT ON ALL SEQUENCES IN SCHEMA idgen_portable TO PUBLIC;
-  GRANT USAGE ON SEQUENCE idgen_portable.counter TO PUBLIC;  -- nextval(), but not setval()
   GRANT USAGE ON DOMAIN snowflake TO PUBLIC;
   GRANT EXECUTE ON FUNCTION next_snowflake(), snowflake_decode(bigint), snowflake_timestamp(bigint),
     snowflake_min(timestamptz), snowflake_max(timestamptz) TO PUBLIC;
-  GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA idgen_portable TO PUBLIC;
-  REVOKE EXECUTE ON FUNCTION idgen_portable.configure, idgen_portable._claim_worker FROM PUBLIC;
 END IF;
+
+-- Default privileges were meant for other objects, so what they gave or withheld is undone. This is
+-- done on every run, which mends a database that was restored without its privileges.
+FOR item IN SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS grantee
+            FROM pg_default_acl, aclexplode(defaclacl)
+            WHERE grantee <> (SELECT nspowner FROM pg_namespace WHERE nspname = 'idgen_portable')
+LOOP
+  EXECUTE format('REVOKE ALL ON SCHEMA idgen_portable FROM %1$s;
+                  REVOKE ALL ON ALL TABLES IN SCHEMA idgen_portable FROM %1$s;
+                  REVOKE ALL ON ALL SEQUENCES IN SCHEMA idgen_portable FROM %1$s;
+                  REVOKE ALL ON ALL FUNCTIONS IN SCHEMA idgen_portable FROM %1$s', item.grantee);
+END LOOP;
+GRANT USAGE ON SCHEMA idgen_portable TO PUBLIC;
+GRANT SELECT ON idgen_portable.settings TO PUBLIC;
+GRANT SELECT ON ALL SEQUENCES IN SCHEMA idgen_portable TO PUBLIC;
+GRANT USAGE ON SEQUENCE idgen_portable.counter TO PUBLIC;  -- nextval(), but not setval()
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA idgen_portable TO PUBLIC;
+REVOKE EXECUTE ON FUNCTION idgen_portable.configure, idgen_portable._claim_worker FROM PUBLIC;
 
 PERFORM set_config('search_path', callers_path, true);
 END $install$;

@@ -12,9 +12,9 @@ use Test::More;
 my $node = new_server('main', faketime => 1);
 
 sub restore {
-    my ($origin, $copy) = @_;
+    my ($origin, $copy, @dump_options) = @_;
     my $dump = $node->basedir . '/dump';
-    system_or_bail('pg_dump', '--no-sync', '-Fc', '-f', $dump, $node->connstr($origin));
+    system_or_bail('pg_dump', '--no-sync', '-Fc', '-f', $dump, '-d', $node->connstr($origin), @dump_options);
     $node->sql("CREATE DATABASE $copy");
     return system_or_bail('pg_restore', '--exit-on-error', '-d', $node->connstr($copy), $dump);
 }
@@ -51,11 +51,17 @@ $node->step_clock(-60);
 is($node->sqlstate('SELECT next_snowflake()', 'behind'), 'SF002', 'a restored database refuses a clock that is behind');
 
 $node->set_clock(10);
+restore($origin, 'bare', '--no-privileges');
+$node->sql(edition_sql(), 'bare');
+is(as_role(app => sub { worker_of($node, 'bare') }), 1 - $worker, 'the file mends a restore without privileges');
+
 new_edition($node, 'shop');
 my $standby = as_superuser(sub { new_standby('standby', $node) });
 as_superuser(sub { stop_streaming($standby) });
 $worker = worker_of($node, 'shop');
 is($standby->sqlstate('SELECT next_snowflake()', 'shop'), '25006', 'a standby refuses');
+restore('shop', 'from_standby', '-d', $standby->connstr('shop'));
+is($node->sqlstate('SELECT next_snowflake()', 'from_standby'), '00000', 'but can be dumped');
 $standby->promote;
 is(worker_of($standby, 'shop') % 32, ($worker + 1) % 32, 'once promoted, it has other numbers than its primary can pick');
 
