@@ -41,7 +41,7 @@ groups:
       - alert: IdgenNeedsReview
         expr: >
           idgen_event_age_seconds{
-            kind=~"worker_reused|checkpoint_lowered|checkpoint_lost|lease_lost|registry_left|layout_changed"
+            kind=~"worker_reused|checkpoint_lowered|checkpoint_lost|lease_lost|registry_left|registry_bloated|layout_changed"
           } < 900
         labels: {severity: warning}
         annotations:

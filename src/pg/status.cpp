@@ -7,7 +7,7 @@
 #include "pg/generator/database_state.h"
 #include "pg/generator/database_store.h"
 #include "pg/generator/permit.h"
-#include "pg/keeper/grant.h"
+#include "pg/keeper/keeper.h"
 #include "pg/runtime/clock_watch.h"
 #include "pg/runtime/settings.h"
 #include "pg/runtime/worker_config.h"
@@ -107,8 +107,8 @@ class Status {
   }
 
   // A lease that has not been asked for yet sets no limit.
-  Permit inspect_lease() {
-    Permit granted{.until = std::numeric_limits<UnixMs>::max()};
+  Lease inspect_lease() {
+    Lease granted{.until = std::numeric_limits<UnixMs>::max()};
     passes(keeper_.next_call);
     if (const auto& lease = keeper_.lease) {
       worker_ = granted.worker = lease->worker;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/generator/step.h"
-#include "core/generator/worker_range.h"
+#include "core/layout/worker_range.h"
 
 namespace idgen::sim {
 

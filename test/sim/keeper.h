@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/registry/lease_client.h"
+#include "core/registry/protocol.h"
 #include "sim/scene.h"
 
 namespace idgen::sim {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/generator/worker_range.h"
-#include "core/registry/lease_client.h"
+#include "core/layout/worker_range.h"
+#include "core/registry/protocol.h"
 #include "sim/dice.h"
 #include "sim/judge.h"
 

@@ -67,10 +67,10 @@ struct Store {
   static Error no_free_worker(UnixMs /*until*/) { return {ErrorCode::kNoFreeWorker, ""}; }
 };
 
-constexpr Permit lease_of(Worker worker) { return {worker, 0, std::numeric_limits<UnixMs>::max()}; }
+constexpr Lease lease_of(Worker worker) { return {worker, 0, std::numeric_limits<UnixMs>::max()}; }
 
 struct Issuer : testing::Test {
-  SharedPermit granted(UnixMs now, const Permit& lease = lease_of(1)) {
+  SharedPermit granted(UnixMs now, const Lease& lease = lease_of(1)) {
     store.now = now;
     return *issuer.extend(store, {kFleet, lease, kWindow});
   }
@@ -129,7 +129,7 @@ TEST_F(Issuer, RepairsALoweredCheckpointFromMemoryOrFromTheSpare) {
 }
 
 TEST_F(Issuer, StaysWithinTheLease) {
-  const Permit lease{1, 4000, 5100};
+  const Lease lease{1, 4000, 5100};
   const Permit within = granted(5000, lease).to_cache(5000);
   EXPECT_EQ(within.from, 4000);
   EXPECT_EQ(within.until, 5100);

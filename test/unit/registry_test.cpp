@@ -1,73 +1,72 @@
-// Both sides of the registry's protocol.
+// The registry's side of the protocol.
 #include "core/registry/rules.h"
 
 #include <gtest/gtest.h>
 
-#include <tuple>
 #include <vector>
-
-#include "core/registry/lease_client.h"
 
 namespace idgen {
 namespace {
 
-using Rows = std::vector<RegistryRow>;
+using Grants = std::vector<Grant>;
+using Outcome = ClaimPlan::Outcome;
 
 constexpr Millis kTtl = 10'000;
 constexpr WorkerRange kRange{0, 4};
 constexpr Era kFirstEra{.began = 1};
 constexpr Era kAfterLoss{.began = 50'000, .claims_from = 63'000};
-constexpr auto kNothing = std::tuple{kNoWorker, 0, 0};
+constexpr Nonce kToken{1};
+constexpr Nonce kAttempt{2};
 
-std::tuple<Worker, UnixMs, UnixMs> parts(const std::optional<Permit>& found) {
-  const Permit permit = found.value_or(Permit{});
-  return {permit.worker, permit.from, permit.until};
+Grant others(Worker worker, UnixMs until) {
+  return {{worker, 1000, until}, 1000, kFirstEra.began, Nonce{9}};
 }
 
-RegistryRow others(Worker worker, UnixMs until) {
-  return {{worker, 1000, until}, kFirstEra.began, false, false, false};
+Grant own(UnixMs until) { return {{2, 1000, until}, 1000, kFirstEra.began, kToken}; }
+
+ClaimPlan claim(const Grants& grants, UnixMs now, WorkerRange range = kRange, Era era = kFirstEra) {
+  return plan_claim(grants, kToken, range, era, now, kTtl);
 }
 
-RegistryRow own(UnixMs until) { return {{2, 1000, until}, kFirstEra.began, true, false, false}; }
-
-ClaimPlan claim(const Rows& rows, UnixMs now, WorkerRange range = kRange, Era era = kFirstEra) {
-  return plan_claim(rows, range, era, now, kTtl);
+// These two return an empty lease for a refusal.
+Lease renew(const Grant& stored, UnixMs replaces, UnixMs now, Era era = kFirstEra) {
+  return plan_renewal(stored, kToken, replaces, kAttempt, era, now, kTtl).value_or(Grant{}).lease;
 }
 
-UnixMs renewed_until(const RegistryRow& row, UnixMs replaces, UnixMs now, Era era = kFirstEra) {
-  return plan_renewal(row, replaces, era, now, kTtl).value_or(Permit{}).until;
+Lease release(const Grant& stored, UnixMs replaces, UnixMs used_until) {
+  return plan_release(stored, kToken, replaces, used_until, 5000).value_or(Grant{}).lease;
 }
 
 TEST(Claim, TakesTheLowestFreeNumberOfItsRange) {
-  const Rows rows{others(0, 9000), others(2, 9000)};
-  EXPECT_EQ(parts(claim(rows, 5000).grant), std::tuple(1, 5000, 15'000));
-  EXPECT_EQ(claim(rows, 5000, {2, 2}).grant.worker, 3);
+  const Grants grants{others(0, 9000), others(2, 9000)};
+  EXPECT_EQ(claim(grants, 5000).grant.lease, (Lease{1, 5000, 15'000}));
+  EXPECT_EQ(claim(grants, 5000, {2, 2}).grant.lease.worker, 3);
 }
 
 TEST(Claim, WaitsForTheMarginAfterALease) {
-  EXPECT_EQ(claim({others(0, 9000)}, 9000 + kSafetyMargin - 1).grant.worker, 1);
-  EXPECT_EQ(claim({others(0, 9000)}, 9000 + kSafetyMargin).grant.worker, 0);
+  EXPECT_EQ(claim({others(0, 9000)}, 9000 + kSafetyMargin - 1).grant.lease.worker, 1);
+  EXPECT_EQ(claim({others(0, 9000)}, 9000 + kSafetyMargin).grant.lease.worker, 0);
 }
 
 TEST(Claim, SaysWhenTheNextNumberOfItsRangeFrees) {
   const ClaimPlan plan =
       claim({others(0, 1), others(1, 9000), others(2, 8000), others(3, 1)}, 5000, {1, 2});
-  EXPECT_EQ(plan.outcome, ClaimOutcome::kNoneFree);
+  EXPECT_EQ(plan.outcome, Outcome::kNoneFree);
   EXPECT_EQ(plan.retry_at, 8000 + kSafetyMargin);
 }
 
 TEST(Claim, RepeatsItsAnswerUntilTheFirstRenewal) {
-  RegistryRow row = own(9000);
-  EXPECT_EQ(parts(claim({row}, 5000).grant), parts(row.grant));
-  row.renewed = true;
-  EXPECT_NE(claim({row}, 5000).grant.worker, row.grant.worker);
+  Grant grant = own(9000);
+  EXPECT_EQ(claim({grant}, 5000).grant.lease, grant.lease);
+  grant.attempt = kAttempt;
+  EXPECT_NE(claim({grant}, 5000).grant.lease.worker, grant.lease.worker);
 }
 
 TEST(Claim, WaitsUntilLostGrantsHaveRunOut) {
   const ClaimPlan plan = claim({own(9000)}, 62'999, kRange, kAfterLoss);
-  EXPECT_EQ(plan.outcome, ClaimOutcome::kRecovering);
+  EXPECT_EQ(plan.outcome, Outcome::kRecovering);
   EXPECT_EQ(plan.retry_at, 63'000);
-  EXPECT_EQ(claim({}, 63'000, kRange, kAfterLoss).outcome, ClaimOutcome::kGranted);
+  EXPECT_EQ(claim({}, 63'000, kRange, kAfterLoss).outcome, Outcome::kGranted);
 }
 
 TEST(Claim, AdmitsAClockOnlyNearItsOwn) {
@@ -77,106 +76,134 @@ TEST(Claim, AdmitsAClockOnlyNearItsOwn) {
   }
 }
 
-TEST(Era, WaitsOnlyAfterALossAndKeepsAnEarlierWait) {
-  EXPECT_EQ(next_era(kFirstEra, 50'000, true, kTtl).claims_from, 0);
-  EXPECT_EQ(next_era(kFirstEra, 50'000, false, kTtl).claims_from, 50'000 + kTtl + kSafetyMargin);
-  EXPECT_EQ(next_era(kAfterLoss, 51'000, true, kTtl).claims_from, kAfterLoss.claims_from);
-}
-
-TEST(Era, BeginsAfterTheLastWhateverTheClock) {
-  EXPECT_GT(next_era(kAfterLoss, 100, true, kTtl).began, kAfterLoss.began);
-}
-
 TEST(Renewal, MovesTheEndOnAlsoWhenTheClockWentBack) {
-  EXPECT_EQ(parts(plan_renewal(own(9000), 9000, kFirstEra, 5000, kTtl)),
-            std::tuple(2, 1000, 15'000));
-  EXPECT_GT(renewed_until(own(90'000), 90'000, 5000), 90'000);
+  EXPECT_EQ(renew(own(9000), 9000, 5000), (Lease{2, 1000, 15'000}));
+  EXPECT_GT(renew(own(90'000), 90'000, 5000).until, 90'000);
 }
 
 TEST(Renewal, NeedsTheHolderAndTheStoredEnd) {
-  EXPECT_EQ(renewed_until(others(2, 9000), 9000, 5000), 0);
-  EXPECT_EQ(renewed_until(own(9000), 8999, 5000), 0);
-  EXPECT_EQ(renewed_until(own(9000), 9001, 5000), 0);
+  EXPECT_EQ(renew(others(2, 9000), 9000, 5000), Lease{});
+  EXPECT_EQ(renew(own(9000), 8999, 5000), Lease{});
+  EXPECT_EQ(renew(own(9000), 9001, 5000), Lease{});
 }
 
 TEST(Renewal, RepeatsItsAnswerToTheSameAttempt) {
-  RegistryRow row = own(15'000);
-  row.same_attempt = true;
-  EXPECT_EQ(renewed_until(row, 9000, 7000), 15'000);
+  Grant grant = own(15'000);
+  grant.attempt = kAttempt;
+  EXPECT_EQ(renew(grant, 9000, 7000).until, 15'000);
 }
 
 TEST(Renewal, MakesUpForOneThatAFailoverLost) {
-  EXPECT_EQ(renewed_until(own(40'000), 58'000, 51'000, kAfterLoss), 61'000);
-  EXPECT_EQ(renewed_until(own(40'000), 900'000, 51'000, kAfterLoss), 0);
+  EXPECT_EQ(renew(own(40'000), 58'000, 51'000, kAfterLoss).until, 61'000);
+  EXPECT_EQ(renew(own(40'000), 900'000, 51'000, kAfterLoss), Lease{});
 }
 
 TEST(Renewal, RevivesALapsedLeaseOnlyInItsOwnEra) {
-  EXPECT_EQ(renewed_until(own(9000), 9000, 70'000), 80'000);
-  EXPECT_EQ(renewed_until(own(9000), 9000, 70'000, kAfterLoss), 0);
+  EXPECT_EQ(renew(own(9000), 9000, 70'000).until, 80'000);
+  EXPECT_EQ(renew(own(9000), 9000, 70'000, kAfterLoss), Lease{});
 }
 
-TEST(Release, CutsTheGrantToWhatWasUsed) {
-  EXPECT_EQ(parts(plan_release(own(9000), 9000, 4000)), std::tuple(2, 1000, 4000));
-  EXPECT_EQ(parts(plan_release(own(9000), 9000, 0)), std::tuple(2, 1000, 1000));
-  EXPECT_EQ(parts(plan_release(own(9000), 9000, 99'000)), std::tuple(2, 1000, 9000));
+TEST(Release, CutsTheLeaseToWhatWasUsed) {
+  EXPECT_EQ(release(own(9000), 9000, 4000), (Lease{2, 1000, 4000}));
+  EXPECT_EQ(release(own(9000), 9000, 0), (Lease{2, 1000, 1000}));
+  EXPECT_EQ(release(own(9000), 9000, 99'000), (Lease{2, 1000, 9000}));
 }
 
 TEST(Release, NeedsTheHolderAndTheStoredEnd) {
-  EXPECT_EQ(parts(plan_release(others(2, 9000), 9000, 4000)), kNothing);
-  EXPECT_EQ(parts(plan_release(own(9000), 8000, 4000)), kNothing);
+  EXPECT_EQ(release(others(2, 9000), 9000, 4000), Lease{});
+  EXPECT_EQ(release(own(9000), 8000, 4000), Lease{});
 }
 
-TEST(LeaseClient, RepeatsARequestUntilItIsAnswered) {
-  LeaseClient holder;
-  EXPECT_EQ(holder.next_request({1}).kind, Request::Kind::kClaim);
-  EXPECT_EQ(holder.next_request({2}).token, Nonce{1});
-
-  holder.accept({2, 1000, 9000});
-  EXPECT_EQ(holder.next_request({3}).kind, Request::Kind::kRenew);
-  EXPECT_EQ(holder.next_request({4}).attempt, Nonce{3});
-
-  holder.accept({2, 1000, 12'000});
-  const Request next = holder.next_request({5});
-  EXPECT_EQ(next.token, Nonce{1});
-  EXPECT_EQ(next.attempt, Nonce{5});
-  EXPECT_EQ(next.held.until, 12'000);
+TEST(Release, LeavesNothingToRenew) {
+  const Grant released = plan_release(own(9000), kToken, 9000, 9000, 5000).value_or(own(9000));
+  EXPECT_EQ(renew(released, 9000, 5000), Lease{});
 }
 
-struct HolderWithGrant : testing::Test {
-  HolderWithGrant() {
-    std::ignore = holder.next_request({1});
-    holder.accept({2, 1000, 9000});
+// A registry in use at place A, whose next request comes at 50,000.
+struct Eras : testing::Test {
+  static constexpr RegistryCopy kAtA{7, 5, 1, 'A'};
+  static constexpr RegistryCopy kAtB{7, 5, 1, 'B'};
+  static constexpr RegistryCopy kPromoted{7, 5, 2, 'B'};
+  static constexpr Millis kWait = kTtl + kSafetyMargin;
+
+  Era era_at(const RegistryCopy& here) {
+    facts.eras = eras;
+    facts.grants = grants;
+    facts.here = here;
+    EXPECT_FALSE(current_era(eras, here));
+    return plan_era(facts);
   }
 
-  LeaseClient holder;
+  std::vector<EraRow> eras{{kAtA, kFirstEra}};
+  Grants grants{own(9000)};
+  EraFacts facts{{}, {}, {}, 40'000, 50'000, false, false, kTtl};
 };
 
-TEST_F(HolderWithGrant, HandsOutAWindowAtATime) {
-  EXPECT_EQ(parts(holder.hand_out(500, 1000)), std::tuple(2, 1000, 2000));
-  EXPECT_EQ(parts(holder.hand_out(5000, 1000)), std::tuple(2, 1000, 6000));
-  EXPECT_EQ(parts(holder.hand_out(8999, 1000)), std::tuple(2, 1000, 9000));
-  EXPECT_EQ(parts(holder.hand_out(9000, 1000)), kNothing);
+TEST_F(Eras, ANewRegistryGrantsAtOnce) {
+  eras.clear();
+  grants.clear();
+  EXPECT_EQ(era_at(kAtA).claims_from, 0);
+  facts.timeline_began = 20'000;
+  EXPECT_LT(era_at(kPromoted).claims_from, facts.now);
 }
 
-TEST_F(HolderWithGrant, ReleasesOnlyWhatItNeverHandedOut) {
-  EXPECT_TRUE(holder.hand_out(5000, 1000));
-  EXPECT_TRUE(holder.hand_out(3000, 1000));
-  const Request release = holder.surrender().value_or(Request{});
-  EXPECT_EQ(release.kind, Request::Kind::kRelease);
-  EXPECT_EQ(release.used_until, 6000);
-  EXPECT_FALSE(holder.hand_out(5000, 1000));
-  EXPECT_FALSE(holder.surrender());
+TEST_F(Eras, APromotionWaitsUnlessItIsSynchronous) {
+  facts.promoted_since_start = true;
+  EXPECT_EQ(era_at(kPromoted).claims_from, 40'000 + kWait);
+  facts.synchronous = true;
+  EXPECT_EQ(era_at(kPromoted).claims_from, 0);
 }
 
-TEST_F(HolderWithGrant, ClaimsUnderANewTokenAfterALoss) {
-  holder.lose();
-  EXPECT_FALSE(holder.hand_out(5000, 1000));
-  EXPECT_EQ(holder.next_request({2}).token, Nonce{2});
+TEST_F(Eras, AnEarlierWaitIsKept) {
+  eras = {{kAtA, kAfterLoss}};
+  facts.promoted_since_start = facts.synchronous = true;
+  EXPECT_EQ(era_at(kPromoted).claims_from, kAfterLoss.claims_from);
 }
 
-TEST(LeaseClient, RenewsAtLeastThreeTimesWithinALease) {
-  EXPECT_EQ(renewal_interval(5000), 1250);
-  EXPECT_EQ(renewal_interval(60'000), 5000);
+TEST_F(Eras, EachBeginsAfterTheLastWhateverTheClock) {
+  eras = {{kAtA, {.began = 900'000}}};
+  EXPECT_GT(era_at(kAtB).began, 900'000);
+}
+
+TEST_F(Eras, APromotionThatWasTimedWronglyCountsFromNow) {
+  facts.promoted_since_start = true;
+  for (const UnixMs time : {999, 50'001}) {
+    facts.timeline_began = time;
+    EXPECT_EQ(era_at(kPromoted).began, facts.now);
+  }
+}
+
+TEST_F(Eras, TheWaitCoversTheLongestLease) {
+  grants = {own(1000 + 3 * kTtl)};
+  EXPECT_EQ(era_at(kAtB).claims_from, facts.now + 3 * kTtl + kSafetyMargin);
+}
+
+TEST_F(Eras, AnythingButAPromotionWaitsEvenIfSynchronous) {
+  facts.synchronous = true;
+  for (const RegistryCopy& here : {kAtB, kPromoted, {7, 6, 1, 'A'}, {8, 5, 1, 'A'}}) {
+    EXPECT_EQ(era_at(here).claims_from, facts.now + kWait);
+  }
+  grants.clear();
+  EXPECT_EQ(era_at(kAtB).claims_from, facts.now + kWait) << "its first grant may have been lost";
+  eras.clear();
+  grants = {own(9000)};
+  EXPECT_EQ(era_at(kAtA).claims_from, facts.now + kWait) << "a dump has grants and no era";
+}
+
+TEST_F(Eras, AFailoverBackIsAFailoverToo) {
+  EXPECT_TRUE(current_era(eras, kAtA));
+  eras.push_back({kAtB, {.began = 20'000, .claims_from = 33'000}});
+  EXPECT_EQ(era_at(kAtA).claims_from, facts.now + kWait);
+}
+
+TEST_F(Eras, OneWithoutAPlaceGoesOnWhereItIsFoundFirst) {
+  eras = {{{7, 5, 1}, kFirstEra}};
+  const Era era = era_at(kAtA);
+  EXPECT_EQ(era.began, kFirstEra.began);
+  EXPECT_EQ(era.claims_from, 0);
+  eras.push_back({kAtA, era});
+  EXPECT_TRUE(current_era(eras, kAtA));
+  EXPECT_EQ(era_at(kAtB).claims_from, facts.now + kWait);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "core/base/units.h"
 #include "core/generator/step.h"
-#include "core/generator/worker_range.h"
+#include "core/layout/worker_range.h"
 
 namespace idgen {
 

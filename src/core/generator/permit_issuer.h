@@ -13,6 +13,7 @@
 #include "core/generator/high_water_mark.h"
 #include "core/generator/local_lease.h"
 #include "core/generator/step.h"
+#include "core/registry/protocol.h"
 
 namespace idgen {
 
@@ -27,7 +28,7 @@ struct PermitKey {
 
 struct PermitRequest {
   PermitKey key;
-  std::optional<Permit> granted;  // with a registry: the part of the server's lease to use
+  std::optional<Lease> granted;  // with a registry: the part of the server's lease to use
   Millis window;
 };
 
@@ -295,8 +296,8 @@ class PermitIssuer {
 
   static Permit limits_of(const LocalLease& lease, const PermitRequest& request) {
     const Layout& layout = request.key.layout;
-    const Permit granted =
-        request.granted.value_or(Permit{.until = std::numeric_limits<UnixMs>::max()});
+    const Lease granted =
+        request.granted.value_or(Lease{.until = std::numeric_limits<UnixMs>::max()});
     return {.worker = lease.worker,
             .from = std::max({lease.not_before, layout.epoch, granted.from}),
             .until = std::min(issuing_end(layout), granted.until)};

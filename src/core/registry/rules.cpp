@@ -2,83 +2,129 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
+
+#include "core/base/assert.h"
 
 namespace idgen {
 namespace {
 
+using Outcome = ClaimPlan::Outcome;
+
 // A lease that had run out when the era began may have gone to a holder whose grant was lost.
-bool still_held(const RegistryRow& row, UnixMs until, const Era& era) {
-  return row.mine && (row.era_began == era.began || until > era.began);
+bool still_held(const Grant& grant, const Nonce& token, UnixMs until, const Era& era) {
+  return grant.token == token && (grant.era_began == era.began || until > era.began);
 }
 
-ClaimPlan grant(Worker worker, UnixMs previous_until, UnixMs now, Millis ttl) {
-  const UnixMs from = std::max(previous_until, now);
-  return {.outcome = ClaimOutcome::kGranted, .grant = {worker, from, from + ttl}};
+// A row that adds the place to one of version 0.1.0 repeats its era, and counts as the later.
+EraRow latest_of(std::span<const EraRow> eras) {
+  const auto age = [](const EraRow& row) { return std::pair(row.era.began, row.copy.place); };
+  return eras.empty() ? EraRow{} : std::ranges::max(eras, {}, age);
 }
 
 }  // namespace
 
-Era next_era(const Era& previous, UnixMs began, bool lossless, Millis longest_ttl) {
-  // Rows tell eras apart by their beginning, whatever the clocks of the two nodes say.
-  began = std::max(began, previous.began + 1);
-  const UnixMs lost_grants_end = lossless ? 0 : began + longest_ttl + kSafetyMargin;
-  return {.began = began, .claims_from = std::max(previous.claims_from, lost_grants_end)};
-}
-
-ClaimPlan plan_claim(std::span<const RegistryRow> rows, WorkerRange range, const Era& era,
-                     UnixMs now, Millis ttl) {
-  for (const RegistryRow& row : rows) {
-    if (!row.renewed && range.contains(row.grant.worker) && still_held(row, row.grant.until, era)) {
-      return {.outcome = ClaimOutcome::kGranted, .grant = row.grant};
+ClaimPlan plan_claim(std::span<const Grant> grants, const Nonce& token, WorkerRange range,
+                     const Era& era, UnixMs now, Millis ttl) {
+  const auto granted = [&](const Lease& lease) {
+    IDGEN_ASSERT(range.contains(lease.worker));
+    return ClaimPlan{Outcome::kGranted, {lease, now, era.began, token}};
+  };
+  for (const Grant& grant : grants) {
+    if (!grant.attempt && range.contains(grant.lease.worker) &&
+        still_held(grant, token, grant.lease.until, era)) {
+      return granted(grant.lease);
     }
   }
   if (now < era.claims_from) {
-    return {.outcome = ClaimOutcome::kRecovering, .retry_at = era.claims_from};
+    return {.outcome = Outcome::kRecovering, .retry_at = era.claims_from};
   }
 
+  // Out of order, a number that is taken would pass for one that has no row.
+  IDGEN_ASSERT(
+      std::ranges::is_sorted(grants, {}, [](const Grant& row) { return row.lease.worker; }));
   Worker lowest = range.first;
   UnixMs first_free_at = std::numeric_limits<UnixMs>::max();
-  for (const RegistryRow& row : rows) {
-    if (row.grant.worker != lowest || !range.contains(lowest)) {
-      continue;
+  for (const Grant& grant : grants) {
+    const UnixMs free_at = grant.lease.until + kSafetyMargin;
+    if (grant.lease.worker == lowest && range.contains(lowest) && now < free_at) {
+      first_free_at = std::min(first_free_at, free_at);
+      ++lowest;
     }
-    const UnixMs free_at = row.grant.until + kSafetyMargin;
-    if (free_at <= now) {
-      return grant(lowest, row.grant.until, now, ttl);
-    }
-    first_free_at = std::min(first_free_at, free_at);
-    ++lowest;
   }
-  if (range.contains(lowest)) {
-    return grant(lowest, 0, now, ttl);
+  if (!range.contains(lowest)) {
+    return {.outcome = Outcome::kNoneFree, .retry_at = first_free_at};
   }
-  return {.outcome = ClaimOutcome::kNoneFree, .retry_at = first_free_at};
+  return granted({lowest, now, now + ttl});
 }
 
-std::optional<Permit> plan_renewal(const RegistryRow& row, UnixMs replaces, const Era& era,
-                                   UnixMs now, Millis ttl) {
-  const UnixMs stored = row.grant.until;
-  if (!still_held(row, std::max(stored, replaces), era)) {
+std::optional<Grant> plan_renewal(const Grant& stored, const Nonce& token, UnixMs replaces,
+                                  const Nonce& attempt, const Era& era, UnixMs now, Millis ttl) {
+  Lease lease = stored.lease;
+  if (!still_held(stored, token, std::max(lease.until, replaces), era)) {
     return std::nullopt;
   }
-  if (row.same_attempt && replaces < stored) {
-    return row.grant;
-  }
-  const bool lost_in_failover = row.era_began != era.began && replaces > stored &&
+  const bool reply_was_lost = stored.attempt == attempt && replaces < lease.until;
+  const bool lost_in_failover = stored.era_began != era.began && replaces > lease.until &&
                                 replaces <= std::max(era.claims_from, now + ttl);
-  if (replaces != stored && !lost_in_failover) {
+  if (replaces == lease.until || lost_in_failover) {
+    // Always later, so that a second copy of the holder finds the end changed.
+    lease.until = std::max(replaces + 1, now + ttl);
+  } else if (!reply_was_lost) {
     return std::nullopt;
   }
-  // Always later, so that a second copy of the holder finds the value changed.
-  return Permit{row.grant.worker, row.grant.from, std::max(replaces + 1, now + ttl)};
+  IDGEN_ASSERT(lease.until >= stored.lease.until);
+  return Grant{lease, now, era.began, token, attempt};
 }
 
-std::optional<Permit> plan_release(const RegistryRow& row, UnixMs replaces, UnixMs used_until) {
-  if (!row.mine || replaces != row.grant.until) {
+std::optional<Grant> plan_release(const Grant& stored, const Nonce& token, UnixMs replaces,
+                                  UnixMs used_until, UnixMs now) {
+  Lease lease = stored.lease;
+  if (stored.token != token || replaces != lease.until) {
     return std::nullopt;
   }
-  return Permit{row.grant.worker, row.grant.from,
-                std::clamp(used_until, row.grant.from, std::max(row.grant.from, row.grant.until))};
+  lease.until = std::max(lease.from, std::min(used_until, lease.until));
+  return Grant{lease, now, stored.era_began};
+}
+
+// An earlier era of this copy does not count: after a failover and back, grants may have been lost.
+std::optional<Era> current_era(std::span<const EraRow> eras, const RegistryCopy& here) {
+  const EraRow latest = latest_of(eras);
+  return latest.copy == here ? std::optional{latest.era} : std::nullopt;
+}
+
+Era plan_era(const EraFacts& facts) {
+  const auto [last, last_era] = latest_of(facts.eras);
+  const RegistryCopy& here = facts.here;
+  const bool same_database = last.system == here.system && last.database == here.database;
+  if (same_database && last.timeline == here.timeline && !last.place) {
+    return last_era;  // the upgrade from 0.1.0 is no failover
+  }
+
+  UnixMs last_grant = 0;
+  Millis longest_ttl = facts.ttl;
+  for (const Grant& grant : facts.grants) {
+    last_grant = std::max(last_grant, grant.written_at);
+    longest_ttl = std::max(longest_ttl, grant.lease.until - grant.written_at);
+  }
+  const auto era_from = [&, previous = last_era](UnixMs began, bool lossless) {
+    // Grants tell eras apart by their beginning, whatever the clocks of two nodes say.
+    began = std::max(began, previous.began + 1);
+    const UnixMs lost_grants_end = lossless ? 0 : began + longest_ttl + kSafetyMargin;
+    return Era{began, std::max(previous.claims_from, lost_grants_end)};
+  };
+
+  const bool used = !facts.eras.empty() || !facts.grants.empty();
+  if (used && !(same_database && facts.promoted_since_start)) {
+    // A restore, a copy, or a failover without a promotion: nothing tells what was lost, or when.
+    return era_from(facts.now, false);
+  }
+  if (here.timeline == 1) {
+    return era_from(0, true);
+  }
+  // A promotion that seems older than a grant, or lies in the future, was timed by a wrong clock.
+  const bool well_timed = last_grant <= facts.timeline_began && facts.timeline_began <= facts.now;
+  return era_from(well_timed ? facts.timeline_began : facts.now, facts.synchronous);
 }
 
 }  // namespace idgen

@@ -1,61 +1,87 @@
-// The rules by which a shared registry grants worker numbers. A grant is a Permit.
+// The registry's side: which lease a request gets, and when a new era begins.
 //
-// The caller locks the number, stores the result, and answers only once that is durable.
+// The caller locks the number, stores the planned row, and answers only once that is durable.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <span>
 
-#include "core/base/units.h"
-#include "core/generator/step.h"
-#include "core/generator/worker_range.h"
+#include "core/layout/worker_range.h"
+#include "core/registry/protocol.h"
 
 namespace idgen {
 
-inline constexpr Millis kMaxClockOffset = 2000;
-inline constexpr Millis kSafetyMargin = 3000;
-static_assert(kSafetyMargin > kMaxClockOffset);
+// The registry's life since its last failover or restore, which may have lost the newest grants.
+struct Era {
+  UnixMs began = 0;        // also names the era
+  UnixMs claims_from = 0;  // by then, every lost grant has run out
+};
+
+// The stored row of a number's latest lease.
+struct Grant {
+  Lease lease;
+  UnixMs written_at = 0;
+  UnixMs era_began = 0;            // of the era that last granted or renewed it
+  std::optional<Nonce> token{};    // empty once released
+  std::optional<Nonce> attempt{};  // of the last renewal, if there was one
+};
 
 [[nodiscard]] constexpr bool clock_admitted(UnixMs holder_clock, UnixMs now) {
   return holder_clock >= now - kMaxClockOffset && holder_clock <= now + kMaxClockOffset;
 }
 
-// The registry's life since its last failover or restore, which may have lost the newest grants.
-struct Era {
-  UnixMs began = 0;
-  UnixMs claims_from = 0;  // by then, every lost grant has run out
-};
-
-[[nodiscard]] Era next_era(const Era& previous, UnixMs began, bool lossless, Millis longest_ttl);
-
-// A number's latest grant, as the caller of a request sees it.
-struct RegistryRow {
-  Permit grant;
-  UnixMs era_began;   // of the era that last wrote the row
-  bool mine;          // held under the caller's token, and not released
-  bool renewed;       // at least once
-  bool same_attempt;  // the last renewal was this very request, whose reply was lost
-};
-
-enum class ClaimOutcome : std::uint8_t { kGranted, kNoneFree, kRecovering };
-
 struct ClaimPlan {
-  ClaimOutcome outcome;
-  Permit grant{};
+  enum class Outcome : std::uint8_t { kGranted, kNoneFree, kRecovering };
+
+  Outcome outcome;
+  Grant grant{};
   UnixMs retry_at = 0;  // when refused
 };
 
-// The rows are sorted by worker, one for each number. A repeated claim gets the same grant.
-[[nodiscard]] ClaimPlan plan_claim(std::span<const RegistryRow> rows, WorkerRange range,
-                                   const Era& era, UnixMs now, Millis ttl);
+// The grants are sorted by worker, one for each number. A repeated claim gets the same lease.
+[[nodiscard]] ClaimPlan plan_claim(std::span<const Grant> grants, const Nonce& token,
+                                   WorkerRange range, const Era& era, UnixMs now, Millis ttl);
 
-// Empty if the caller has lost the lease. `replaces` is the end of the grant that it holds.
-[[nodiscard]] std::optional<Permit> plan_renewal(const RegistryRow& row, UnixMs replaces,
-                                                 const Era& era, UnixMs now, Millis ttl);
+// Empty if the caller has lost the lease. `replaces` is the end of the lease that it holds.
+[[nodiscard]] std::optional<Grant> plan_renewal(const Grant& stored, const Nonce& token,
+                                                UnixMs replaces, const Nonce& attempt,
+                                                const Era& era, UnixMs now, Millis ttl);
 
-// The grant cut down to what was used. Empty if the caller does not hold it.
-[[nodiscard]] std::optional<Permit> plan_release(const RegistryRow& row, UnixMs replaces,
-                                                 UnixMs used_until);
+// The lease cut down to what was used. Empty if the caller does not hold it.
+[[nodiscard]] std::optional<Grant> plan_release(const Grant& stored, const Nonce& token,
+                                                UnixMs replaces, UnixMs used_until, UnixMs now);
+
+// One running copy of the registry's database. A change in any part begins an era.
+struct RegistryCopy {
+  std::uint64_t system = 0;
+  std::uint32_t database = 0;
+  std::uint32_t timeline = 0;
+  std::optional<std::uint64_t> place{};  // version 0.1.0 recorded none
+
+  bool operator==(const RegistryCopy&) const = default;
+};
+
+struct EraRow {
+  RegistryCopy copy;
+  Era era;
+};
+
+// Empty unless the latest era is this copy's. Then the caller records the one from plan_era().
+[[nodiscard]] std::optional<Era> current_era(std::span<const EraRow> eras,
+                                             const RegistryCopy& here);
+
+struct EraFacts {
+  std::span<const EraRow> eras;
+  std::span<const Grant> grants;
+  RegistryCopy here;
+  UnixMs timeline_began;  // or any later time
+  UnixMs now;
+  bool promoted_since_start;  // of this server
+  bool synchronous;           // idgen.synchronous_registry
+  Millis ttl;                 // idgen.lease_ttl
+};
+
+[[nodiscard]] Era plan_era(const EraFacts& facts);
 
 }  // namespace idgen

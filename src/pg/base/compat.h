@@ -66,6 +66,16 @@ inline void give_empty_storage(Relation table) {
 inline void enter_critical_section() { CritSectionCount = CritSectionCount + 1; }
 inline void leave_critical_section() { CritSectionCount = CritSectionCount - 1; }
 
+// Commits wait for a standby only once the checkpointer has read synchronous_standby_names. The
+// minor releases of May 2025 changed how it says so.
+[[nodiscard]] inline bool commits_await_standby() {
+#ifdef SYNC_STANDBY_DEFINED
+  return (WalSndCtl->sync_standbys_status & SYNC_STANDBY_DEFINED) != 0;
+#else
+  return WalSndCtl->sync_standbys_defined;
+#endif
+}
+
 // For a table without indexes.
 inline void update_row(Relation table, ItemPointer location, HeapTuple row) {
 #if PG_VERSION_NUM >= 160000

@@ -1,10 +1,10 @@
 #include "pg/generator/permit.h"
 
-#include "core/registry/rules.h"
+#include "core/registry/protocol.h"
 #include "pg/base/locks.h"
 #include "pg/generator/database_state.h"
 #include "pg/generator/database_store.h"
-#include "pg/keeper/grant.h"
+#include "pg/keeper/keeper.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
 #include "pg/runtime/settings.h"
@@ -63,7 +63,7 @@ Result<SharedPermit> renew(PermitIssuer& issuer, const Relations& found, const P
     if (!lease) {
       return lease.error();
     }
-    request.granted = {lease->worker, lease->from, lease->until};
+    request.granted = *lease;
   }
   if (!try_lock_database()) {
     return kIssuerLocked;

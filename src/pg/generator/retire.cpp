@@ -4,7 +4,7 @@
 #include "pg/generator/database_state.h"
 #include "pg/generator/database_store.h"
 #include "pg/generator/permit.h"
-#include "pg/keeper/grant.h"
+#include "pg/keeper/keeper.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/settings.h"
 #include "pg/runtime/worker_config.h"

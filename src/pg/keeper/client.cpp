@@ -7,14 +7,13 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/layout/text.h"
 #include "pg/base/clock.h"
+#include "pg/runtime/clock_watch.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
 namespace {
-
-constexpr Millis kRequestTimeout = 3000;
-constexpr Millis kReleaseTimeout = 1000;
 
 // Times travel as Unix milliseconds, which no setting of the registry's session can bend.
 constexpr const char* kClockSql = "SELECT (extract(epoch FROM clock_timestamp()) * 1e9)::int8";
@@ -56,38 +55,48 @@ std::int64_t number_at(const PGresult* result, int column) {
 }
 
 // The registry read its clock at some time between our two readings.
-std::optional<std::int64_t> measure_offset(RegistryConnection& connection) {
+bool compare_clocks(RegistryConnection& connection, Millis timeout) {
   const UnixNs before = wall_ns();
-  const PGresult* result = connection.run(kClockSql, {});
-  if (result == nullptr) {
-    return std::nullopt;
+  const PGresult* result = connection.run(kClockSql, {}, timeout);
+  if (result != nullptr) {
+    const UnixNs theirs = number_at(result, 0);
+    note_registry_offset(std::clamp(theirs, before, std::max(before, wall_ns())) - theirs);
   }
-  const UnixNs theirs = number_at(result, 0);
-  return std::clamp(theirs, before, std::max(before, wall_ns())) - theirs;
+  return result != nullptr;
 }
 
-const PGresult* call(RegistryConnection& connection, const Request& request,
-                     const LeaseRequest& terms) {
+const PGresult* call(RegistryConnection& connection, const LeaseRequest& request) {
   const char* token = uuid_text(request.token);
   const char* worker = number_text(request.held.worker);
   const char* replaces = interval_text(request.held.until);
   const char* clock = interval_text(wall_ms());
-  const char* ttl = interval_text(terms.ttl);
+  const char* ttl = interval_text(request.ttl);
+  const auto run = [&](const char* sql, std::initializer_list<const char*> parameters) {
+    return connection.run(sql, parameters, request.timeout);
+  };
   switch (request.kind) {
-    case Request::Kind::kClaim:
-      return connection.run(kClaimSql, {token, layout_text(terms.layout), clock, ttl,
-                                        server_label(), number_text(terms.constraint.datacenter),
-                                        number_text(terms.constraint.worker_id)});
-    case Request::Kind::kRenew:
-      return connection.run(kRenewSql,
-                            {token, worker, replaces, uuid_text(request.attempt), clock, ttl});
+    case LeaseRequest::Kind::kClaim:
+      return run(kClaimSql, {token, layout_text(request.layout), clock, ttl, server_label(),
+                             number_text(request.constraint.datacenter),
+                             number_text(request.constraint.worker_id)});
+    case LeaseRequest::Kind::kRenew:
+      return run(kRenewSql, {token, worker, replaces, uuid_text(request.attempt), clock, ttl});
     default:
-      return connection.run(kReleaseSql,
-                            {token, worker, replaces, interval_text(request.used_until)});
+      return run(kReleaseSql, {token, worker, replaces, interval_text(request.used_until)});
   }
 }
 
-Error problem_of(const RegistryConnection& connection) {
+// A registry of any version names its layout between the first quotes of the error's detail.
+std::optional<Layout> layout_named_in(const Error& error) {
+  const char* quote = std::strchr(error.detail, '"');
+  if (error.code != ErrorCode::kLayoutMismatch || quote == nullptr) {
+    return std::nullopt;
+  }
+  const ParsedLayout parsed = parse_layout({quote + 1, std::strcspn(quote + 1, "\"")});
+  return parsed.error == ParseError::kNone ? std::optional{parsed.layout} : std::nullopt;
+}
+
+Error error_of(const RegistryConnection& connection) {
   const PGresult* answer = connection.server_error();
   const char* sqlstate = PQresultErrorField(answer, PG_DIAG_SQLSTATE);
   if (sqlstate == nullptr) {
@@ -125,27 +134,27 @@ bool RegistryClient::point_at(const char* connection_string) {
   return true;
 }
 
-Reply RegistryClient::send(const Request& request, const LeaseRequest& terms) {
-  Reply reply{};
+Reply RegistryClient::send(const LeaseRequest& request) {
   if (connection_string_ == nullptr) {
-    reply.problem = Error{ErrorCode::kNoLease, "No registry is set."};
-    return reply;
+    return {Error{ErrorCode::kNoLease, "No registry is set."}};
   }
-  const bool releasing = request.kind == Request::Kind::kRelease;
-  RegistryConnection connection(releasing ? kReleaseTimeout : kRequestTimeout, !releasing);
-  const PGresult* result = nullptr;
-  if (connection.open(connection_string_, hosts_)) {
-    reply.clock_offset_ns = measure_offset(connection);
-    result = reply.clock_offset_ns ? call(connection, request, terms) : nullptr;
-  }
+  const bool releasing = request.kind == LeaseRequest::Kind::kRelease;
+  // Only the request itself waits for the registry's disk, so a dead host is left sooner.
+  const Millis contact_timeout = std::min(request.timeout, kShortestTimeout);
+  RegistryConnection connection(!releasing);
+  const bool reached = connection.open(connection_string_, hosts_, contact_timeout) &&
+                       compare_clocks(connection, contact_timeout);
+  const PGresult* result = reached ? call(connection, request) : nullptr;
+  Reply reply{Lease{}};
   if (result == nullptr) {
-    reply.problem = problem_of(connection);
-    if (reply.problem->code == ErrorCode::kNoLease) {
+    const Error error = error_of(connection);
+    reply = {error, layout_named_in(error)};
+    if (error.code == ErrorCode::kNoLease) {
       connection.reorder_after_failure(hosts_);
     }
   } else if (!releasing) {
-    reply.grant = {static_cast<Worker>(number_at(result, 0)), number_at(result, 1),
-                   number_at(result, 2)};
+    reply.lease = Lease{static_cast<Worker>(number_at(result, 0)), number_at(result, 1),
+                        number_at(result, 2)};
   }
   connection.close();
   return reply;

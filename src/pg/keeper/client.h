@@ -1,26 +1,17 @@
 // Speaks the registry's protocol for the keeper.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
-#include "core/generator/worker_range.h"
-#include "core/registry/lease_client.h"
+#include "core/registry/keeper.h"
 #include "pg/base/error.h"
 #include "pg/keeper/connection.h"
 
 namespace idgen::pg {
 
-struct LeaseRequest {
-  Layout layout;
-  WorkerConstraint constraint;
-  Millis ttl = 0;
-};
-
 struct Reply {
-  std::optional<Error> problem;
-  Permit grant;                                 // for a claim or renewal without a problem
-  std::optional<std::int64_t> clock_offset_ns;  // how far our clock is ahead, at the least
+  Result<Lease> lease;                      // empty for a release
+  std::optional<Layout> registry_layout{};  // if the registry refused ours
 };
 
 // Connects for each request. So a fleet of any size needs few connections, and none of them keeps
@@ -30,7 +21,7 @@ class RegistryClient {
   // True if the connection string is new.
   bool point_at(const char* connection_string);
 
-  Reply send(const Request& request, const LeaseRequest& terms);
+  Reply send(const LeaseRequest& request);
 
  private:
   char* connection_string_ = nullptr;

@@ -7,8 +7,69 @@
 #include "pg/base/clock.h"
 
 namespace idgen::pg {
+namespace {
 
-bool RegistryConnection::open(const char* connection_string, const HostOrder& order) {
+// A copy of the value in force, wherever libpq found it. Empty if there is none.
+char* option_value(const PQconninfoOption* option, const char* keyword) {
+  for (; option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->val != nullptr && std::strcmp(option->keyword, keyword) == 0) {
+      return pstrdup(option->val);
+    }
+  }
+  return pstrdup("");
+}
+
+// An empty item stands for libpq's default, and matches whatever that is.
+bool begins_with_item(const char* list, const char* item) {
+  const std::size_t length = std::strcspn(list, ",");
+  return length == 0 ||
+         (item != nullptr && std::strlen(item) == length && std::strncmp(list, item, length) == 0);
+}
+
+char* rotated(char* list) {
+  const char* comma = std::strchr(list, ',');
+  return comma == nullptr ? list
+                          : psprintf("%s,%.*s", comma + 1, static_cast<int>(comma - list), list);
+}
+
+}  // namespace
+
+bool HostOrder::put_last(PGconn* connection) {
+  PQconninfoOption* options = PQconninfo(connection);
+  std::array lists{option_value(options, "host"), option_value(options, "hostaddr"),
+                   option_value(options, "port")};
+  PQconninfoFree(options);
+
+  const char* names = *lists[0] != '\0' ? lists[0] : lists[1];
+  auto left = std::count(names, names + std::strlen(names), ',');
+  for (; left >= 0; --left) {
+    const bool found =
+        begins_with_item(*lists[0] != '\0' ? lists[0] : lists[1], PQhost(connection)) &&
+        begins_with_item(lists[2], PQport(connection));
+    std::ranges::transform(lists, lists.begin(), rotated);
+    if (found) {
+      break;
+    }
+  }
+  reset();
+  std::ranges::transform(lists, lists_.begin(), [](const char* list) {
+    return std::strchr(list, ',') != nullptr ? MemoryContextStrdup(TopMemoryContext, list)
+                                             : nullptr;
+  });
+  return left > 0;
+}
+
+void HostOrder::reset() {
+  for (char* list : lists_) {
+    if (list != nullptr) {
+      pfree(list);
+    }
+  }
+  lists_ = {};
+}
+
+bool RegistryConnection::open(const char* connection_string, const HostOrder& order,
+                              Millis timeout) {
   // Later entries win over earlier ones, and dbname expands to the whole string.
   const auto keywords =
       std::to_array<const char*>({"fallback_application_name", "target_session_attrs", "dbname",
@@ -16,13 +77,13 @@ bool RegistryConnection::open(const char* connection_string, const HostOrder& or
   const auto values =
       std::to_array<const char*>({"idgen keeper", "read-write", connection_string, order.hosts(),
                                   order.addresses(), order.ports(), nullptr});
-  ends_at_ = monotonic_ms() + timeout_;
+  timeout_ = timeout;
+  ends_at_ = monotonic_ms() + timeout;
   connection_ = PQconnectStartParams(keywords.data(), values.data(), 1);
   if (PQstatus(connection_) == CONNECTION_BAD) {
     return fail(PQerrorMessage(connection_));
   }
-  PQsetNoticeReceiver(
-      connection_, [](void*, const PGresult*) {}, nullptr);
+  PQsetNoticeReceiver(connection_, note_warning, this);
   for (auto state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;
        state = PQconnectPoll(connection_)) {
     if (state == PGRES_POLLING_FAILED) {
@@ -32,13 +93,14 @@ bool RegistryConnection::open(const char* connection_string, const HostOrder& or
       return false;
     }
   }
-  PQsetNoticeReceiver(connection_, note_warning, this);
   return PQsetnonblocking(connection_, 1) == 0 || fail(PQerrorMessage(connection_));
 }
 
 const PGresult* RegistryConnection::run(const char* sql,
-                                        std::initializer_list<const char*> parameters) {
-  ends_at_ = monotonic_ms() + timeout_;
+                                        std::initializer_list<const char*> parameters,
+                                        Millis timeout) {
+  timeout_ = timeout;
+  ends_at_ = monotonic_ms() + timeout;
   if (PQsendQueryParams(connection_, sql, static_cast<int>(parameters.size()), nullptr,
                         parameters.begin(), nullptr, nullptr, 0) == 0) {
     fail(PQerrorMessage(connection_));
@@ -124,9 +186,12 @@ bool RegistryConnection::fail(const char* message) {
 }
 
 // A commit that is cancelled while it waits for a synchronous standby succeeds, with a warning.
+// That has no SQLSTATE of its own and its text is translated, so it is known by its source file.
 void RegistryConnection::note_warning(void* self, const PGresult* notice) {
   const char* severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
-  if (severity == nullptr || std::strcmp(severity, "WARNING") == 0) {
+  const char* file = PQresultErrorField(notice, PG_DIAG_SOURCE_FILE);
+  if ((severity == nullptr || std::strcmp(severity, "WARNING") == 0) &&
+      (file == nullptr || std::strcmp(file, "syncrep.c") == 0)) {
     static_cast<RegistryConnection*>(self)->fail(PQresultErrorMessage(notice));
   }
 }

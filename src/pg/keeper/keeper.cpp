@@ -10,12 +10,14 @@
 #include <utility>
 
 #include "pg/base/clock.h"
+#include "pg/base/timestamps.h"
 #include "pg/keeper/client.h"
-#include "pg/keeper/grant.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
 #include "pg/runtime/settings.h"
+#include "pg/runtime/shared_memory.h"
 #include "pg/runtime/worker_config.h"
+#include "pg/types/layout_type.h"
 
 namespace idgen::pg {
 namespace {
@@ -23,8 +25,27 @@ namespace {
 constexpr const char* kKeeperName = "idgen keeper";
 constexpr int kRestartSeconds = 1;
 constexpr Millis kLaunchPatience = 3000;
-constexpr Millis kShortestPause = 200;
-constexpr Millis kLongestRetryPause = 1000;
+
+// It outlasts the process, so a keeper that is restarted carries on with the lease.
+struct KeeperState {
+  static constexpr const char* kName = "keeper";
+
+  Keeper keeper;
+  Text failure;  // the detail of the last request that failed
+  int pid;
+  Latch* latch;
+  Millis launch_after;  // monotonic; until then a process may be on its way
+
+  void wake() const {
+    if (pid != 0) {
+      SetLatch(latch);
+    }
+  }
+};
+
+using SharedKeeper = Shared<KeeperState>;
+
+Keeper::Clocks read_clocks() { return {wall_ms(), monotonic_ms()}; }
 
 // A shutdown and pg_terminate_backend() send the same signal; the postmaster's file tells which.
 bool server_is_stopping() {
@@ -55,183 +76,110 @@ Nonce random_nonce() {
 }
 
 void unregister_keeper(int exit_code, Datum /*argument*/) {
-  Shared<KeeperState>::with([&](KeeperState& keeper) {
-    keeper.pid = 0;
+  SharedKeeper::with([&](KeeperState& state) {
+    state.pid = 0;
     // The postmaster restarts a keeper that did not end by itself.
-    keeper.launch_after = exit_code == 0 ? 0 : monotonic_ms() + kLaunchPatience;
+    state.launch_after = exit_code == 0 ? 0 : monotonic_ms() + kLaunchPatience;
   });
 }
 
 // False if there is a keeper already, or if a crash has wiped the demand for one.
 bool register_keeper() {
-  const bool taken = Shared<KeeperState>::with([](KeeperState& keeper) {
-    if (keeper.pid != 0 || !keeper.wanted_layout) {
+  const bool registered = SharedKeeper::with([](KeeperState& state) {
+    if (state.pid != 0 || state.keeper.state() == Keeper::State::kIdle) {
       return false;
     }
-    keeper.pid = MyProcPid;
-    keeper.latch = MyLatch;
-    keeper.failure.reset();
+    state.pid = MyProcPid;
+    state.latch = MyLatch;
+    state.keeper.hurry(true);
     return true;
   });
-  if (taken) {
+  if (registered) {
     before_shmem_exit(unregister_keeper, 0);
   }
-  return taken;
+  return registered;
 }
 
-// What must outlive the process is in shared memory, so a restarted keeper carries on.
-class Keeper {
- public:
-  // Returns the process's exit code.
-  int run() {
-    MemoryContext round =
-        AllocSetContextCreate(TopMemoryContext, kKeeperName, ALLOCSET_SMALL_SIZES);
-    MemoryContextSwitchTo(round);
-    while (ShutdownRequestPending == 0) {
-      if (std::exchange(ConfigReloadPending, 0) != 0) {
-        ProcessConfigFile(PGC_SIGHUP);
-        due_at_ = 0;
-      }
-      if (const auto config = server_worker_config(); !config) {
-        alert(config.error());
-      } else if (config->uses_registry) {
-        keep_lease(config->constraint);
-      } else {
-        release();
-        return 0;
-      }
-      watch_clock();
-      MemoryContextReset(round);
-      sleep();
+// Sends the request that is due, and takes in the reply. False if none is due.
+bool send_due_request(RegistryClient& client, const WorkerConstraint& constraint) {
+  const Nonce random = random_nonce();
+  const auto request = SharedKeeper::with([&](KeeperState& state) {
+    return state.keeper.poll(constraint, settings.lease_ttl, read_clocks(), random);
+  });
+  if (!request) {
+    return false;
+  }
+  const Reply reply = client.send(*request);
+  if (request->kind == LeaseRequest::Kind::kRelease ||
+      (ShutdownRequestPending != 0 && !reply.lease)) {
+    return true;
+  }
+  const Keeper::Event event = SharedKeeper::with([&](KeeperState& state) {
+    if (!reply.lease) {
+      copy_text(state.failure, reply.lease.error().detail);
     }
-    if (server_is_stopping()) {
-      Shared<KeeperState>::with([](KeeperState& keeper) { keeper.wanted_layout.reset(); });
-      release();
-      return 0;
+    return state.keeper.on_reply(reply.lease, read_clocks(), reply.registry_layout);
+  });
+  if (event == Keeper::Event::kRestored) {
+    alert(Alert::kLeaseRestored,
+          psprintf("The registry has granted worker number %d.", reply.lease->worker));
+  } else if (event == Keeper::Event::kLost) {
+    alert(reply.lease.error());
+  } else if (event == Keeper::Event::kFailed) {
+    const Error error = reply.lease.error();
+    alert(Alert::kRegistryFailure, psprintf("%s: %s", kind_of(error.code).name, error.detail));
+  }
+  return true;
+}
+
+void sleep_until_due() {
+  const Millis due_at =
+      SharedKeeper::with([](KeeperState& state) { return state.keeper.due_at(); });
+  WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+            std::clamp<Millis>(due_at - monotonic_ms(), 200, 1000), PG_WAIT_EXTENSION);
+  ResetLatch(MyLatch);
+  CHECK_FOR_INTERRUPTS();
+}
+
+// Returns the process's exit code.
+int run_keeper() {
+  MemoryContext round = AllocSetContextCreate(TopMemoryContext, kKeeperName, ALLOCSET_SMALL_SIZES);
+  MemoryContextSwitchTo(round);
+  RegistryClient client;
+  for (; ShutdownRequestPending == 0; MemoryContextReset(round)) {
+    const bool reloaded = std::exchange(ConfigReloadPending, 0) != 0;
+    if (reloaded) {
+      ProcessConfigFile(PGC_SIGHUP);
     }
+    watch_clock();
+    const auto config = server_worker_config();
+    if (!config) {
+      alert(config.error());
+    } else if (!config->uses_registry) {
+      break;
+    } else if (const bool moved = client.point_at(server_registry()); moved || reloaded) {
+      SharedKeeper::with([&](KeeperState& state) { state.keeper.hurry(moved); });
+    }
+    if (!config || !send_due_request(client, config->constraint)) {
+      sleep_until_due();
+    }
+  }
+  if (ShutdownRequestPending != 0 && !server_is_stopping()) {
     return 1;
   }
-
- private:
-  void sleep() const {
-    const Millis pause = std::clamp<Millis>(due_at_ - monotonic_ms(), kShortestPause, 1000);
-    WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, pause, PG_WAIT_EXTENSION);
-    ResetLatch(MyLatch);
-    CHECK_FOR_INTERRUPTS();
+  if (const auto release = SharedKeeper::with([](auto& state) { return state.keeper.stop(); })) {
+    client.send(*release);
   }
+  return 0;
+}
 
-  void keep_lease(const WorkerConstraint& constraint) {
-    if (client_.point_at(server_registry())) {
-      Shared<KeeperState>::with([](KeeperState& keeper) { keeper.failure.reset(); });
-    }
-    const KeeperState state = Shared<KeeperState>::with([](KeeperState& keeper) { return keeper; });
-    const auto& grant = state.holder.grant();
-    if (grant && (state.retire || !constraint.allows(state.granted_layout, grant->worker))) {
-      release();
-      due_at_ = 0;
-    }
-    const Layout layout = grant ? state.granted_layout : state.wanted_layout.value_or(Layout{});
-
-    // A pause of the machine, or a step of the clock, can end the grant ahead of the schedule.
-    const bool overtaken = !state.failure && grant && wall_ms() >= grant->until &&
-                           monotonic_ms() >= asked_at_ + kShortestPause;
-    if ((monotonic_ms() >= due_at_ || overtaken) && constraint.range_in(layout)) {
-      ask({layout, constraint, settings.lease_ttl});
-    }
-  }
-
-  void ask(const LeaseRequest& terms) {
-    const Nonce random = random_nonce();
-    const Request request = Shared<KeeperState>::with(
-        [&](KeeperState& keeper) { return keeper.holder.next_request(random); });
-    asked_at_ = monotonic_ms();
-    LeaseRequest asked = terms;
-    const bool reclaiming = request.kind == Request::Kind::kClaim && lost_number_ &&
-                            !terms.constraint.worker_id &&
-                            terms.constraint.allows(terms.layout, *lost_number_);
-    if (reclaiming) {
-      asked.constraint.worker_id = lost_number_;
-    }
-    const Reply reply = client_.send(request, asked);
-    if (reply.clock_offset_ns) {
-      note_registry_offset(*reply.clock_offset_ns);
-    }
-    if (!reply.problem) {
-      accept(reply.grant, terms);
-    } else if (reply.problem->code == ErrorCode::kLeaseLost) {
-      alert(*reply.problem);
-      Shared<KeeperState>::with([](KeeperState& keeper) { keeper.holder.lose(); });
-      lost_number_ = request.held.worker;
-      due_at_ = 0;
-    } else if (reclaiming && reply.problem->code == ErrorCode::kNoFreeWorker) {
-      lost_number_.reset();
-      due_at_ = 0;
-    } else if (ShutdownRequestPending == 0) {
-      fail(*reply.problem, terms);
-    }
-  }
-
-  void accept(const Permit& grant, const LeaseRequest& terms) {
-    const bool had_failed = Shared<KeeperState>::with([&](KeeperState& keeper) {
-      keeper.holder.accept(grant);
-      keeper.granted_layout = terms.layout;
-      return std::exchange(keeper.failure, std::nullopt).has_value();
-    });
-    if (had_failed) {
-      alert(Alert::kLeaseRestored,
-            psprintf("The registry has granted worker number %d.", grant.worker));
-    }
-    // The registry may grant less than was asked for, or repeat an old answer.
-    const Millis left = std::min(terms.ttl, grant.until - wall_ms());
-    due_at_ = monotonic_ms() + std::max(renewal_interval(left), kShortestPause);
-    retry_pause_ = kShortestPause;
-    lost_number_.reset();
-  }
-
-  void fail(const Error& problem, const LeaseRequest& terms) {
-    KeeperFailure failure{problem.code, {}, terms.layout, terms.constraint, asked_at_};
-    copy_text(failure.detail, problem.detail);
-    Shared<KeeperState>::with([&](KeeperState& keeper) {
-      const auto& earlier = keeper.failure;
-      if (earlier && earlier->constraint == terms.constraint) {
-        failure.since = earlier->since;
-      }
-      keeper.failure = failure;
-    });
-    alert(Alert::kRegistryFailure, psprintf("%s: %s", kind_of(problem.code).name, problem.detail));
-    due_at_ = monotonic_ms() + retry_pause_;
-    retry_pause_ = std::min(2 * retry_pause_, kLongestRetryPause);
-  }
-
-  // One try. If it fails, the lease runs out by itself.
-  void release() {
-    const auto request = Shared<KeeperState>::with([](KeeperState& keeper) {
-      keeper.retire = false;
-      keeper.failure.reset();
-      return keeper.holder.surrender();
-    });
-    if (request) {
-      client_.send(*request, {});
-    }
-  }
-
-  RegistryClient client_;
-  // Asked for first. A registry that was replaced by an empty one would otherwise give this server
-  // the lowest number, under which another server is still issuing.
-  std::optional<Worker> lost_number_;
-  Millis asked_at_ = 0;  // monotonic, like the next
-  Millis due_at_ = 0;
-  Millis retry_pause_ = kShortestPause;
-};
-
-}  // namespace
-
+// Starts a keeper, unless one runs or is on its way. False if no worker slot is free.
 bool launch_keeper() {
-  const bool our_turn = Shared<KeeperState>::with([](KeeperState& keeper) {
-    if (keeper.pid != 0 || monotonic_ms() < keeper.launch_after) {
+  const bool our_turn = SharedKeeper::with([](KeeperState& state) {
+    if (state.pid != 0 || monotonic_ms() < state.launch_after) {
       return false;
     }
-    keeper.launch_after = monotonic_ms() + kLaunchPatience;
+    state.launch_after = monotonic_ms() + kLaunchPatience;
     return true;
   });
   if (!our_turn) {
@@ -244,9 +192,29 @@ bool launch_keeper() {
   if (RegisterDynamicBackgroundWorker(&worker, nullptr)) {
     return true;
   }
-  Shared<KeeperState>::with([](KeeperState& keeper) { keeper.launch_after = 0; });
+  SharedKeeper::with([](KeeperState& state) { state.launch_after = 0; });
   return false;
 }
+
+// Puts into words why such a call gets no lease, if the keeper knows a reason.
+Result<> check_lease(const KeeperState& state, const Layout& layout,
+                     const WorkerConstraint& constraint, UnixMs now) {
+  const auto code = state.keeper.failure_for(layout, constraint, now);
+  if (!code) {
+    return {};
+  }
+  if (const auto& theirs = state.keeper.registry_layout();
+      code == ErrorCode::kLayoutMismatch && theirs) {
+    return Error{*code, psprintf("The registry has the layout \"%s\", and this database \"%s\".",
+                                 layout_text(*theirs), layout_text(layout))};
+  }
+  const auto lease = state.keeper.lease();
+  const char* cause = state.failure.data();
+  return Error{*code, lease ? psprintf("The lease ended at %s. %s", time_text(lease->until), cause)
+                            : pstrdup(cause)};
+}
+
+}  // namespace
 
 extern "C" PGDLLEXPORT void idgen_keeper_main(Datum /*argument*/) {
   pqsignal(SIGHUP, SignalHandlerForConfigReload);
@@ -254,7 +222,51 @@ extern "C" PGDLLEXPORT void idgen_keeper_main(Datum /*argument*/) {
   BackgroundWorkerUnblockSignals();
   // To no database: it shows in pg_stat_activity, and holds up no DROP DATABASE.
   BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);
-  proc_exit(register_keeper() ? Keeper().run() : 0);
+  proc_exit(register_keeper() ? run_keeper() : 0);
+}
+
+Result<Lease> take_lease(const Layout& layout, const WorkerConfig& config, Millis window) {
+  for (Deadline deadline(kLeaseWait);;) {
+    const UnixMs now = tick_start_at(layout, wall_ms());
+    const auto [part, state] = SharedKeeper::with([&](KeeperState& shared) {
+      const auto taken = shared.keeper.take(layout, config.constraint, now, window);
+      return std::pair(taken, shared);
+    });
+    const bool has_keeper = state.pid != 0 || launch_keeper();
+    if (part) {
+      return *part;
+    }
+    if (const auto current = server_worker_config(); !current || *current != config) {
+      return Error{ErrorCode::kBusy, "The server's configuration is being reloaded."};
+    }
+    if (!has_keeper) {
+      return Error{
+          ErrorCode::kNoKeeperSlot,
+          psprintf("All %d slots of max_worker_processes are in use.", max_worker_processes)};
+    }
+    const auto hope = check_lease(state, layout, config.constraint, now);
+    if (!hope && !state.keeper.worth_waiting(hope.error().code, monotonic_ms())) {
+      return hope.error();
+    }
+    state.wake();
+    if (!deadline.sleep()) {
+      return hope ? Error{ErrorCode::kNoLease, "The registry has not answered in time."}
+                  : hope.error();
+    }
+  }
+}
+
+KeeperStatus keeper_status(const Layout& layout, const WorkerConstraint& constraint) {
+  const KeeperState state = SharedKeeper::with([](KeeperState& shared) { return shared; });
+  return {state.pid, state.keeper.lease(), check_lease(state, layout, constraint, wall_ms()),
+          state.keeper.failing() ? pstrdup(state.failure.data()) : nullptr};
+}
+
+void retire_lease() {
+  SharedKeeper::with([](KeeperState& state) {
+    state.keeper.retire();
+    state.wake();
+  });
 }
 
 }  // namespace idgen::pg

@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "pg/base/clock.h"
+#include "pg/base/compat.h"
+#include "pg/base/locks.h"
 #include "pg/base/row_builder.h"
-#include "pg/registry/table.h"
+#include "pg/registry/tables.h"
 #include "pg/runtime/settings.h"
 #include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
@@ -39,6 +40,7 @@ Millis granted_ttl(const Interval* asked) {
   return static_cast<Millis>(std::min<double>(length, settings.lease_ttl));
 }
 
+// Keepers read the registry's layout from between the first quotes of this error.
 void require_fleet_layout(const Relations& found, const Layout& layout) {
   if (layout != database_layout()) {
     raise_error({ErrorCode::kLayoutMismatch,
@@ -50,7 +52,7 @@ void require_fleet_layout(const Relations& found, const Layout& layout) {
 
 [[noreturn]] void raise_refused_claim(const ClaimPlan& plan, WorkerRange range) {
   const char* time = time_text(plan.retry_at);
-  if (plan.outcome == ClaimOutcome::kRecovering) {
+  if (plan.outcome == ClaimPlan::Outcome::kRecovering) {
     raise_error({ErrorCode::kRegistryRecovering,
                  psprintf("A failover or restore may have lost grants, so no number is given out "
                           "before %s.",
@@ -65,11 +67,71 @@ void require_fleet_layout(const Relations& found, const Layout& layout) {
                       range.count, time)});
 }
 
-Datum grant_result(FunctionCallInfo call, const Permit& grant) {
+// Every role can read the table, so it holds no token.
+Nonce hash_of_token(Datum uuid) {
+  const Datum digest = DirectFunctionCall1(sha256_bytea, DirectFunctionCall1(uuid_send, uuid));
+  Nonce hash;
+  std::memcpy(hash.data(), VARDATA_ANY(DatumGetPointer(digest)), hash.size());
+  return hash;
+}
+
+// An era may begin with this request, so the holder's clock must vouch for ours first.
+Era admit(const RegistryTables& tables, TimestampTz holder_clock) {
+  const UnixMs now = wall_ms();
+  if (!clock_admitted(to_unix_ms(holder_clock), now)) {
+    raise_error({ErrorCode::kClockOffset,
+                 psprintf("The holder's clock shows %s and the registry's %s; they may differ by "
+                          "%d ms.",
+                          pstrdup(timestamptz_to_str(holder_clock)), time_text(now),
+                          static_cast<int>(kMaxClockOffset))});
+  }
+  return tables.era();
+}
+
+void set_until_commit(const char* name, const char* value) {
+  set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+}
+
+// A grant counts once its commit has returned, so the session may neither skip the wait for the
+// disk and the standby, nor hide the warning that the wait was cut short.
+RegistryTables begin_request(const char* function) {
+  PreventCommandIfReadOnly(function);
+  for (const char* setting : {"idgen.lease_ttl", "idgen.synchronous_registry"}) {
+    value_or_raise(check_server_setting(setting));
+  }
+  if (settings.synchronous_registry && (*SyncRepStandbyNames == '\0' || !commits_await_standby())) {
+    raise_error({ErrorCode::kRegistryRecovering,
+                 "idgen.synchronous_registry is on, but synchronous_standby_names is empty, or "
+                 "has not taken effect yet."});
+  }
+  if (synchronous_commit < SYNCHRONOUS_COMMIT_REMOTE_FLUSH) {
+    set_until_commit("synchronous_commit", "on");
+  }
+  if (client_min_messages > WARNING) {
+    set_until_commit("client_min_messages", "warning");
+  }
+  return {};
+}
+
+// Writes even when the answer is a repeated one, so that this commit too waits for the standby.
+void finish_request(const char* function, RegistryTables& tables, const Grant& grant,
+                    const char* holder = nullptr) {
+  // In a transaction block the caller would see a grant that can still roll back, and would keep
+  // every other claim waiting. Several drivers open such a block unasked.
+  if (IsTransactionBlock()) {
+    ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+            errmsg("%s cannot run inside a transaction block", function),
+            errhint("Send it as a statement of its own, in autocommit mode."));
+  }
+  tables.store(grant, holder);
+  tables.close();
+}
+
+Datum lease_result(FunctionCallInfo call, const Lease& lease) {
   return RowBuilder()
-      .integer(grant.worker)
-      .timestamp(grant.from)
-      .timestamp(grant.until)
+      .integer(lease.worker)
+      .timestamp(lease.from)
+      .timestamp(lease.until)
       .as_result(call);
 }
 
@@ -91,64 +153,64 @@ IDGEN_SQL_FUNCTION(idgen_claim) {
     raise_bad_argument("layout has no such datacenter, or no such worker_id in it");
   }
 
-  RegistryTable registry("idgen.claim()", PG_GETARG_DATUM(0));
-  registry.admit(PG_GETARG_TIMESTAMPTZ(2));
+  const Nonce token = hash_of_token(PG_GETARG_DATUM(0));
+  RegistryTables tables = begin_request("idgen.claim()");
+  const Era era = admit(tables, PG_GETARG_TIMESTAMPTZ(2));
   require_fleet_layout(relations(), layout);
-  RegistryTable::lock_claims();
+  AdvisoryLock::of_claims().take_or_raise(kRegistryLockWait);
   // A late renewal can revive the chosen number until it is locked, so plan again after that.
-  LeaseRow* old = nullptr;
-  for (Worker locked = kNoWorker;;) {
-    const ClaimPlan plan = registry.plan(*range, ttl);
-    if (plan.outcome != ClaimOutcome::kGranted) {
+  for (std::optional<Worker> locked;;) {
+    const auto grants = tables.grants();
+    const ClaimPlan plan = plan_claim(grants, token, *range, era, wall_ms(), ttl);
+    if (plan.outcome != ClaimPlan::Outcome::kGranted) {
       raise_refused_claim(plan, *range);
     }
-    if (plan.grant.worker == locked) {
-      registry.store(old, plan.grant, holder, std::nullopt);
-      registry.close();
-      return grant_result(fcinfo, plan.grant);
+    if (plan.grant.lease.worker == locked) {
+      finish_request("idgen.claim()", tables, plan.grant, holder);
+      return lease_result(fcinfo, plan.grant.lease);
     }
-    locked = plan.grant.worker;
-    old = registry.lock(locked);
+    locked = plan.grant.lease.worker;
+    tables.lock(*locked);
   }
 }
 
 IDGEN_SQL_FUNCTION(idgen_renew) {
   require_arguments(fcinfo, 6);
   const Worker worker = PG_GETARG_INT32(1);
-  const UnixMs replaces = to_unix_ms(PG_GETARG_TIMESTAMPTZ(2));
-  const Nonce attempt = nonce_from_datum(PG_GETARG_DATUM(3));
   const Millis ttl = granted_ttl(PG_GETARG_INTERVAL_P(5));
-
-  RegistryTable registry("idgen.renew()", PG_GETARG_DATUM(0));
-  registry.admit(PG_GETARG_TIMESTAMPTZ(4));
-  LeaseRow* row = registry.lock(worker);
-  const auto grant = row == nullptr ? std::nullopt
-                                    : plan_renewal(registry.view_of(*row, attempt), replaces,
-                                                   registry.era(), wall_ms(), ttl);
+  RegistryTables tables = begin_request("idgen.renew()");
+  const Era era = admit(tables, PG_GETARG_TIMESTAMPTZ(4));
+  auto grant = tables.lock(worker);
+  if (grant) {
+    grant = plan_renewal(*grant, hash_of_token(PG_GETARG_DATUM(0)),
+                         to_unix_ms(PG_GETARG_TIMESTAMPTZ(2)), nonce_from_datum(PG_GETARG_DATUM(3)),
+                         era, wall_ms(), ttl);
+  }
   if (!grant) {
     raise_error({ErrorCode::kLeaseLost,
                  psprintf("The registry has no lease of worker number %d with this token and "
                           "this end.",
                           worker)});
   }
-  registry.store(row, *grant, row->holder, attempt);
-  registry.close();
-  return grant_result(fcinfo, *grant);
+  finish_request("idgen.renew()", tables, *grant);
+  return lease_result(fcinfo, grant->lease);
 }
 
 IDGEN_SQL_FUNCTION(idgen_release) {
   require_arguments(fcinfo, 4);
-  RegistryTable registry("idgen.release()", PG_GETARG_DATUM(0));
-  LeaseRow* row = registry.lock(PG_GETARG_INT32(1));
-  const auto rest = row == nullptr
-                        ? std::nullopt
-                        : plan_release(registry.view_of(*row), to_unix_ms(PG_GETARG_TIMESTAMPTZ(2)),
-                                       to_unix_ms(PG_GETARG_TIMESTAMPTZ(3)));
-  if (rest) {
-    registry.store(row, *rest, row->holder, std::nullopt, true);
+  RegistryTables tables = begin_request("idgen.release()");
+  auto grant = tables.lock(PG_GETARG_INT32(1));
+  if (grant) {
+    grant = plan_release(*grant, hash_of_token(PG_GETARG_DATUM(0)),
+                         to_unix_ms(PG_GETARG_TIMESTAMPTZ(2)), to_unix_ms(PG_GETARG_TIMESTAMPTZ(3)),
+                         wall_ms());
   }
-  registry.close();
-  PG_RETURN_BOOL(rest.has_value());
+  if (grant) {
+    finish_request("idgen.release()", tables, *grant);
+  } else {
+    tables.close();
+  }
+  PG_RETURN_BOOL(grant.has_value());
 }
 
 }  // namespace idgen::pg

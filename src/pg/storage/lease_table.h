@@ -7,7 +7,7 @@
 #include <span>
 
 #include "core/generator/local_lease.h"
-#include "core/registry/lease_client.h"
+#include "core/registry/protocol.h"
 #include "pg/base/error.h"
 #include "pg/base/postgres_api.h"
 

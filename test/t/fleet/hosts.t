@@ -44,6 +44,7 @@ is(failures(), 1, 'and one that hangs up, at which libpq gives up the whole list
 # A leader that has been cut off from its synchronous standby still lets clients in.
 my $deposed = new_registry('deposed');
 require_standby($deposed, 'nobody');
+$server->append_conf('postgresql.conf', q{idgen.lease_ttl = '12s'});    # a third of it is the wait
 restart_with($standby, $deposed, $registry);
 $worker = await_worker($server);
 is(lease_of($registry, $worker, 'token_hash IS NOT NULL'), 't', 'a host whose commits hang is left');
