@@ -97,7 +97,7 @@ bool launch_reader() {
 Result<> agree_on_values(const Values& own) {
   // Background workers can ignore reloads, and parallel ones take their leader's settings.
   static bool first_time = true;
-  const bool just_started = std::exchange(first_time, false) && !IsBackgroundWorker &&
+  const bool just_started = std::exchange(first_time, false) && MyBgworkerEntry == nullptr &&
                             (PgReloadTime < MyStartTimestamp || !IsUnderPostmaster);
   std::optional<std::uint64_t> asked_at;
   bool has_slot = true;
