@@ -13,8 +13,9 @@ REGRESS_OPTS = --inputdir=build/regress --load-extension=idgen --encoding=UTF8 -
 REGRESS_PREP = regress-inputs
 
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) -DIDGEN_VERSION='"$(EXTVERSION)"'
-PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -MMD -MP
-SHLIB_LINK = $(libpq)
+PG_CXXFLAGS += -std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -MMD -MP
+# Only a hardened build, with -D_GLIBCXX_ASSERTIONS, calls libstdc++; no other loads it.
+SHLIB_LINK = $(libpq) -Wl,--as-needed -lstdc++
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
@@ -24,6 +25,9 @@ $(error cannot run $(PG_CONFIG): install PostgreSQL's server headers, or set PG_
 endif
 ifneq ($(shell test $(PG_MAJOR) -ge 15 && echo ok),ok)
 $(error idgen needs PostgreSQL 15 or later, but $(PG_CONFIG) is of PostgreSQL $(PG_MAJOR): set PG_CONFIG to a later one)
+endif
+ifneq ($(shell test $(PG_MAJOR) -le 18 && echo ok),ok)
+$(warning idgen is untested on PostgreSQL $(PG_MAJOR), and may not build: it supports 15 to 18)
 endif
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(wildcard $(PGXS)),)
@@ -62,11 +66,17 @@ uninstall: uninstall-portable
 uninstall-portable:
 	rm -rf '$(DESTDIR)$(datadir)/idgen'
 
-.PHONY: install-portable uninstall-portable regress-inputs metadata dist
+.PHONY: install-portable uninstall-portable regress-inputs prove_installcheck metadata dist
 regress-inputs:
 	mkdir -p build/regress
 	ln -sfn ../../sql/regress build/regress/sql
 	ln -sfn ../../expected build/regress/expected
+
+# The TAP tests of one server, against the installed extension. PROVE_TESTS chooses others.
+PROVE_TESTS ?= test/t/server/*.t
+prove_installcheck: PG_PROVE_FLAGS += -I test/lib
+prove_installcheck:
+	export IDGEN_ROOT='$(CURDIR)' IDGEN_BINDIR='$(bindir)' PG_CONFIG='$(bindir)/pg_config'; $(prove_installcheck)
 
 # PGXN and Debian each want a copy of the version in idgen.control.
 metadata:

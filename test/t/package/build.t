@@ -20,6 +20,15 @@ for my $version ('14.11 (Debian 14.11-1)', '9.6.24') {
 }
 like(refusal('PG_CONFIG=./missing'), qr/server\ headers,\ or\ set\ PG_CONFIG/x, 'so is a missing pg_config');
 
+sub warnings_for {
+    my ($version) = @_;
+    chmod 0755, write_file("$tree/later_pg_config",
+        qq{#!/bin/sh\n[ "\$1" = --version ] && echo 'PostgreSQL $version' || exec '$ENV{PG_CONFIG}' "\$@"\n});
+    return shell('make -C "$1" --silent PG_CONFIG=./later_pg_config regress-inputs', $tree);
+}
+like(warnings_for($_), qr/untested\ on\ PostgreSQL\ \d\d,/x, "$_ is said to be untested") for qw(19beta1 20.1);
+is(warnings_for('18.1'), q{}, '18 is not');
+
 write_file("$tree/src/core/impure.cpp", qq{#include "postgres.h"\n});
 like(refusal('src/core/impure.o'), qr/postgres[.]h:\ No\ such\ file/x, 'the core cannot include PostgreSQL');
 

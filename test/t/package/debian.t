@@ -9,12 +9,14 @@ my ($root, $bindir) = bare_postgres('/usr/lib/postgresql/15/bin/pg_config');
 my $bare       = files_below($root);
 my $repository = new_repository();
 
-# install.t runs the regression tests.
+# install.t has the plain build and the regression tests. This one is hardened, as on many systems.
+local $ENV{PG_CXXFLAGS} = '-D_GLIBCXX_ASSERTIONS';
 shell('cd "$1"; PATH=/usr/bin:/bin DEB_BUILD_OPTIONS="nocheck parallel=2" dpkg-buildpackage -b -us -uc', $repository);
 my ($package) = glob "$repository/../postgresql-15-idgen_*.deb";
 is(shell('dpkg-deb --field "$1" Version', $package), version_of($repository) . '-1', 'the package has our version');
 my $depends = shell('dpkg-deb --field "$1" Depends', $package);
 like($depends, qr/\b$_\b/x, "it depends on $_") for qw(postgresql-15 libpq5);
+like($depends, qr/libstdc[+][+]/x, 'and on libstdc++, where the assertions end up');
 
 # The private database of packages is empty, hence --force-depends.
 my $database = PostgreSQL::Test::Utils::tempdir();

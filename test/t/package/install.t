@@ -33,6 +33,7 @@ unlike($output, qr/warning/ix, 'it builds without a warning');
 ok(!-e 'git_ran', 'and without git');
 unlike(shell('cat "$1"/src/*/*.d "$1"/src/*/*/*.d', $release), qr{gtest|rapidcheck|\btest/}x, 'and without test code');
 unlike(shell('nm -DuC "$1/idgen.so"', $release), qr/GLIBCXX|CXXABI|std::/x, 'it needs nothing of libstdc++');
+unlike(shell('readelf --dynamic "$1/idgen.so"', $release), qr/libstdc/x, 'and does not load it');
 
 $node->sql('CREATE EXTENSION idgen');
 like($node->sql('SELECT next_snowflake()'), qr/\A[1-9]\d+\z/x, 'a server that ran all along issues an ID');
@@ -41,6 +42,13 @@ like($node->sql('SELECT next_snowflake()'), qr/\A[1-9]\d+\z/x, 'a server that ra
     like(shell('make -C "$1" installcheck', $release), qr/All\ [1-9]\d*\ tests\ passed/x, 'make installcheck passes');
 }
 $node->stop;
+
+SKIP: {
+    skip 'this PostgreSQL was built without TAP tests', 1 if shell('"$PG_CONFIG" --configure') !~ /enable-tap-tests/x;
+    local %ENV = map { $_ => $ENV{$_} } qw(PATH HOME TMPDIR LANG PG_CONFIG IDGEN_MARK);
+    like(shell('make -C "$1" prove_installcheck PROVE_TESTS=test/t/server/harness.t', $release),
+        qr/^Result:\ PASS/mx, 'make prove_installcheck passes, with nothing from scripts/test');
+}
 
 shell('make -C "$1" uninstall clean', $release);
 is_deeply(files_below($root), $bare, 'make uninstall leaves nothing behind');
