@@ -36,24 +36,24 @@ sub replaced {
     return $text;
 }
 
-# Each database is a node and a name.
 sub start_exporter {
-    my (@databases) = @_;
+    my ($node, @databases) = @_;
     my $address = reserve_address();
     my ($arguments) = slurp_file("$examples/exporter.env") =~ /^ARGS='(.*)'/mx;
-    local $ENV{DATA_SOURCE_NAME} = join q{,},
-      map { sprintf 'user=prometheus host=%s port=%d dbname=%s', $_->[0]->host, $_->[0]->port, $_->[1] } @databases;
-    start_daemon('exporter', 'prometheus-postgres-exporter', split q{ },
-        replaced($arguments, '127.0.0.1:9187' => $address, '/etc/prometheus' => $examples));
+    local $ENV{DATA_SOURCE_NAME} =
+      sprintf 'user=prometheus host=%s port=%d dbname=%s', $node->host, $node->port, $databases[0];
+    start_daemon('exporter_' . $node->name, 'prometheus-postgres-exporter', split q{ },
+        replaced($arguments, '127.0.0.1:9187' => $address, '/etc/prometheus' => $examples,
+            'databases=app' => 'databases=' . join q{,}, @databases));
     return $address;
 }
 
 sub start_prometheus {
-    my ($exporter) = @_;
+    my (@exporters) = @_;
     my ($address, $home) = (reserve_address(), PostgreSQL::Test::Utils::tempdir());
     copy("$examples/idgen-alerts.yml", $home) or croak "copy: $!";
     write_file("$home/prometheus.yml",
-        replaced(slurp_file("$examples/prometheus.yml"), '127.0.0.1:9187' => $exporter));
+        replaced(slurp_file("$examples/prometheus.yml"), '127.0.0.1:9187' => join '", "', @exporters));
     start_daemon('prometheus', 'prometheus', "--config.file=$home/prometheus.yml",
         "--storage.tsdb.path=$home/data", "--web.listen-address=$address");
     return $address;
@@ -67,8 +67,7 @@ $single->sql("CREATE DATABASE $_") for qw(app idle);
 $single->sql('CREATE EXTENSION idgen', $_) for qw(app idle);
 await_worker($member);
 await_worker($single, 'app');
-my $prometheus =
-  start_prometheus(start_exporter([ $member, 'postgres' ], [ $single, 'app' ], [ $single, 'idle' ]));
+my $prometheus = start_prometheus(start_exporter($member, 'postgres'), start_exporter($single, qw(app idle)));
 
 sub series {
     my ($query) = @_;

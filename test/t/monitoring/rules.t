@@ -17,4 +17,10 @@ for my $alert ($rules =~ /alert:\ (\w+)/gx) {
 ok($source =~ /"$_"/x, "$_ is a name that idgen uses")
   for map { split /[|]/x } $rules =~ /(?:kind|state)[=!]~?"([^"]+)"/gx;
 
+# The tests can run only Debian's exporter, 0.11. These flags are also in the source of 0.20.1.
+my %lasting = map { $_ => 1 } qw(web.listen-address extend.query-path auto-discover-databases include-databases
+  disable-default-metrics no-collector.database);
+my @flags = (slurp_file('examples/prometheus/exporter.env') =~ /^ARGS=(.*)/mx)[0] =~ /--([\w.-]+)/gx;
+ok($lasting{$_}, "later exporters still have --$_") for @flags;
+
 done_testing;
