@@ -62,7 +62,8 @@ sub new_node {
         log_statement = none
         timezone = 'UTC'
         CONF
-    $node->append_conf('postgresql.conf', "shared_preload_libraries = 'idgen'") if $ENV{IDGEN_PRELOAD};
+    $node->append_conf('postgresql.conf', "shared_preload_libraries = 'idgen'")
+      if $options{preload} // $ENV{IDGEN_PRELOAD};
     $node->append_conf('postgresql.conf', $options{conf}) if $options{conf};
     return $node if !($options{start} // 1);
     $node->start;
