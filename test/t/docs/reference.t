@@ -33,7 +33,16 @@ names_all('docs/reference.md', $_, split /\n/x, $node->sql($queries{$_})) for so
 my @refusals = slurp_file('src/pg/base/error.h') =~ /"(S[FN]\d{3})",\s*"(\w+)"/gx;
 names_all($_, 'SQLSTATE', @refusals) for 'docs/reference.md', 'docs/runbook.md';
 
-my $source = join q{}, map { slurp_file($_) } glob 'src/pg/{,*/}*.cpp';
-names_all('docs/runbook.md', 'alert', map { /"(\w+)"/gx } $source =~ /\balert(?:_for_server)?[(]([^,;]*),/gx);
+my @alerts = slurp_file('src/pg/runtime/alerts.h') =~ /[.]name\ =\ "(\w+)"/gx;
+names_all('docs/runbook.md', 'alert', @alerts);
+
+# Each table has a row for each value of its enum, so this shows that no row was overlooked.
+sub values_of {
+    my ($enum) = @_;
+    my ($body) = join(q{}, map { slurp_file($_) } glob 'src/*/*/*.h') =~ /enum\ class\ $enum\b[^{;]*[{](.*?)[}]/sx;
+    return scalar(() = $body =~ /^\s*k\w+/gmx);
+}
+is(@refusals / 2,  values_of('ErrorCode'), 'all refusals were found');
+is(scalar @alerts, values_of('Alert'),     'and all alerts');
 
 done_testing();

@@ -28,7 +28,7 @@ my $quiet = "autovacuum = off\nbgwriter_delay = 10s\nwal_level = minimal\nmax_wa
 in_both_modes(sub {
         my ($mode, $registry) = @_;
         my $node    = new_shop($mode, registry => $registry, conf => $quiet);
-        my $highest = 0;
+        my $highest = $node->sql('SELECT snowflake_max(now())');
         for my $moment ('the first ID', 'a later checkpoint') {
             $node->wait_for('SELECT last_value < extract(epoch FROM now()) * 1000 FROM idgen.checkpoint');
             $node->sql('VACUUM (FREEZE); CHECKPOINT');

@@ -40,13 +40,28 @@ sub restore {
     return eval { run_tool($node, 'pg_restore', '-d', $database, @options, $dump) } // $@;
 }
 
-sub goes_on {
+sub issues_in_layout {
     my ($database, $layout, $last_id, $name) = @_;
     is($node->sql("SELECT idgen.layout() = '$layout'", $database), 't', "$name: the layout stays");
-    return cmp_ok(next_id($node, $database), '>', $last_id, "$name: and IDs go on upward");
+    return is($node->sql("SELECT id > $last_id, id <= snowflake_max(clock_timestamp(), '$layout') FROM next_snowflake() AS id",
+            $database), 't|t', "$name: and IDs go on upward, in that layout");
 }
 
-my %dumps = map { $_ => dump_of((used_database($_))[0]) } 'default', $LATER;
+# With a true clock IDs rise anyway, so this also looks at what would hold them up under a wrong one.
+sub goes_on {
+    my ($database, $layout, $last_id, $name) = @_;
+    is($node->sql(<<~"SQL", $database), 't', "$name: a checkpoint is beyond the last ID");
+        SELECT to_timestamp(greatest(main.last_value, spare.last_value) / 1000.0) > snowflake_timestamp($last_id, '$layout')
+        FROM idgen.checkpoint AS main, idgen.spare_checkpoint AS spare
+        SQL
+    return issues_in_layout($database, $layout, $last_id, $name);
+}
+
+my (%dumps, %last_ids);
+for my $layout ('default', $LATER) {
+    (my $database, $last_ids{$layout}) = used_database($layout);
+    $dumps{$layout} = dump_of($database);
+}
 
 for my $case ([ 'default', $LATER ], [ 'twitter', $LATER ], [ 'twitter', 'default' ]) {
     my ($own, $foreign) = @{$case};
@@ -76,12 +91,12 @@ is(restore($dumps{default}, 'restored'), q{}, 'a dump goes into an empty databas
 is($node->sqlstate(q{UPDATE idgen.stored_layout SET layout = 'twitter'}, 'restored'),
     'SN004', 'whose layout is frozen before its first ID');
 isnt(restore($dumps{$LATER}, 'restored'), q{}, 'and takes no second one');
-goes_on('restored', 'default', 0, 'restored');
+goes_on('restored', 'default', $last_ids{default}, 'restored');
 
 new_database($node, 'fixtures');
 restore($dumps{$LATER}, 'fixtures', '--data-only', '--disable-triggers');
 $node->sql('TRUNCATE idgen.stored_layout', 'fixtures');
-goes_on('fixtures', $LATER, 0, 'loaded past the triggers, and cleaned up');
+goes_on('fixtures', $LATER, $last_ids{$LATER}, 'loaded past the triggers, and cleaned up');
 
 # The manual's steps for an owner who is no superuser.
 $node->sql('CREATE ROLE app LOGIN');
@@ -94,7 +109,7 @@ write_file("$files/list", slurp_file("$files/all") =~ s/^.*EXTENSION\ idgen.*\n/
 $node->sql('ALTER DATABASE ' . new_database($node, 'owned', $LATER) . ' OWNER TO app');
 is(restore($dump, 'owned', qw(-U app -1 -N idgen -L), "$files/list"), q{}, 'the owner restores without an error');
 is($node->sql('TABLE orders', 'owned'), $order, 'with the rows');
-goes_on('owned', $LATER, $order, 'restored by the owner');
+issues_in_layout('owned', $LATER, $order, 'restored by the owner');
 
 # A copy has no seal before its first ID, so its row is all that names the layout in a dump's data.
 for my $clean_up ('TRUNCATE idgen.stored_layout, idgen.lease', 'DELETE FROM idgen.stored_layout') {
@@ -104,7 +119,7 @@ for my $clean_up ('TRUNCATE idgen.stored_layout, idgen.lease', 'DELETE FROM idge
     isnt(restore($dumps{default}, $copy, qw(--data-only -1)), q{}, "$clean_up: another layout is still refused");
     my $next = new_database($node, 'copy_' . ++$serial);
     restore(dump_of($copy), $next, '--data-only');
-    goes_on($next, $LATER, 0, "$clean_up: in a dump of the data");
+    goes_on($next, $LATER, $last_ids{$LATER}, "$clean_up: in a dump of the data");
 }
 
 my ($emptied) = used_database($LATER);

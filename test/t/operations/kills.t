@@ -72,7 +72,7 @@ sub unix_time_of {
 in_both_modes(sub {
         my ($mode, $registry) = @_;
         my $node = new_shop($mode, registry => $registry, conf => "wal_writer_delay = 10s\nautovacuum = off");
-        my ($highest, $round) = (0, 0);
+        my ($highest, $round) = (place_orders($node)->{high}, 0);
         for my $how (shuffle((sort keys %kill) x 2)) {
             $round++;
             my @ids = run_until_killed($node, $how);

@@ -50,8 +50,8 @@ for my $name (qw(issued member)) {
 is(calls('loaded', qw(new old new old)), '00000 SN006 00000 SN006', 'if the old library had not issued, only the new one does');
 is(calls('preloaded', qw(new old new)), '00000 00000 00000', 'a preloaded library serves new sessions too');
 
-$nodes{updated}->sql('ALTER EXTENSION idgen UPDATE');
-like(calls('updated', qw(new old new old)), qr/\ASN006\ \w+\ SN006\ \w+\z/x, 'an early update does not let the new library in');
+like($nodes{updated}->sqlstate('ALTER EXTENSION idgen UPDATE'), qr/\A(?:00000|SN006)\z/x, 'an early update may have to wait');
+like(calls('updated', qw(new old new old)), qr/\ASN006\ \w+\ SN006\ \w+\z/x, 'and does not let the new library in');
 
 # The keeper that follows has the new library.
 my $keeper = keeper_of($nodes{member});
@@ -64,6 +64,7 @@ for my $name (sort keys %nodes) {
     $old{$name}->quit;
     $node->set_clock(0);
     $node->restart;
+    $node->sql('ALTER EXTENSION idgen UPDATE');
     await_worker($node);
     is(call($name, 'new'), '00000', "$name: the restart ends that");
     is_deeply($ids{$name}, [ sort { $a <=> $b } uniq @{ $ids{$name} } ], "$name: and all IDs have increased");
