@@ -38,15 +38,9 @@ sub _cut_off {
     $proxies{$name}->set_mode('hang');
     $registry->wait_for("SELECT count(*) = 0 FROM idgen.lease WHERE holder LIKE '$name %' AND valid_until > now() - interval '3 s'");
     my ($rival) = grep { $_ != $server } @servers;
-    _restart($rival);
+    $rival->restart;
     $load->await_progress($rival);
     return $proxies{$name}->set_mode('pass');
-}
-
-sub _restart {
-    my ($server) = @_;
-    $server->restart;
-    return $load->resume($server);
 }
 
 sub _fail_over {
@@ -64,8 +58,8 @@ sub _fail_over {
 
 # Each takes its victim, and then all servers.
 my %FAULTS = (
-    crash          => sub { $_[0]->crash; $_[0]->start; $load->resume($_[0]) },
-    restart        => \&_restart,
+    crash          => sub { $_[0]->crash; $_[0]->start },
+    restart        => sub { $_[0]->restart },
     retire         => sub { $_[0]->psql('postgres', 'SELECT idgen.retire_worker()') },
     keeper_ends    => sub { $_[0]->sql('SELECT pg_terminate_backend(keeper_pid) FROM idgen.status') },
     cut_off        => \&_cut_off,

@@ -12,7 +12,7 @@ use Test::More ();
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(new_registry new_generator registry_string copies_of stop_streaming require_standby
   issuing_worker await_worker await_sqlstate
-  claim_sql lease_of await_renewal keeper_of start_keeper is_unique);
+  claim_sql lease_of await_renewal keeper_of start_keeper is_unique fleet_program);
 ## use critic
 
 my $NEXT_WORKER = 'SELECT (snowflake_decode(next_snowflake())).worker';
@@ -136,6 +136,12 @@ sub start_keeper {
             my $code = $node->sqlstate(q{SET statement_timeout = '200ms'; SELECT next_snowflake()});
             return $code ne '57014' || keeper_of($node);
     });
+}
+
+# The command for a module of scripts/fleet.
+sub fleet_program {
+    my ($module) = @_;
+    return ('env', "PYTHONPATH=$ENV{IDGEN_ROOT}/scripts/lib", qw(/usr/bin/python3 -B -m), "fleet.$module");
 }
 
 # Ends a FleetLoad, and asserts that it issued IDs, none of which could be another's.

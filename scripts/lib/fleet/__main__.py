@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from .failover import Failover
-from .generators import Generator, create_template
+from .generators import Generator
 from .host import Failure, wait_until, write_passfile
 from .load import Load
 from .options import Options
@@ -19,10 +19,10 @@ def start_generators(options: Options, registry: Registry) -> list[Generator]:
     last = options.generators + 1
     generators = [
         Generator(f"generator{number}",
-                  registry.connection_string(through_cables=number % 2 == last % 2), options.lease)
+                  registry.connection_string(through_cables=number % 2 == last % 2))
         for number in range(1, last + 1)]
     for generator in generators:
-        wait_until(f"{generator.name} is up", generator.is_up)
+        wait_until(f"{generator.name} has joined", generator.has_joined)
     return generators
 
 
@@ -62,10 +62,9 @@ def measure(options: Options, registry: Registry, servers: list[Generator]) -> d
 
 def main(options: Options) -> bool:
     write_passfile()
-    say("Starting etcd, the registry and the generators")
+    say("Starting etcd and the registry")
     registry = Registry(options.lease)
     try:
-        create_template()
         registry.create_database()
         result = measure(options, registry, start_generators(options, registry))
     finally:

@@ -1,6 +1,6 @@
-"""One connection's load. It retries nothing, so that every failure counts.
+"""One connection's load, for scripts/fleet and the TAP tests. Every failure counts, with no retry.
 
-Arguments: the server, IDs in a request, seconds between requests, and the file for the IDs.
+Arguments: the server, the call that returns IDs, seconds between requests, and a file for the IDs.
 It makes one request, prints a line, and goes on when it reads one. After SIGTERM, or at the end
 of its input, it prints its counts as JSON.
 """
@@ -17,9 +17,9 @@ LONGEST_NAP = 0.1
 
 
 class Client:
-    def __init__(self, server: str, batch: int, ids: TextIO) -> None:
+    def __init__(self, server: str, call: str, ids: TextIO) -> None:
         self._server = server
-        self._call = "next_snowflake()" if batch == 1 else f"next_snowflakes({batch})"
+        self._call = call
         self._ids = ids
         self._cursor: Any = None
         self._stopping = False
@@ -42,6 +42,8 @@ class Client:
             self._ids.write("".join([f"{id}\n" for id, in self._cursor.fetchall()]))
         except psycopg2.Error as error:
             self.failures[error.pgcode or "connection"] += 1
+            if not error.pgcode:
+                time.sleep(LONGEST_NAP)  # a server that is starting has better things to do
 
     def run(self, interval: float) -> None:
         """Keeps to a fixed schedule, and catches up after a delay."""
@@ -59,9 +61,9 @@ class Client:
         self._stopping = True
 
 
-def main(server: str, batch: str, interval: str, path: str) -> None:
+def main(server: str, call: str, interval: str, path: str) -> None:
     with open(path, "w") as ids:
-        client = Client(server, int(batch), ids)
+        client = Client(server, call, ids)
         signal.signal(signal.SIGTERM, client.stop)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # after Ctrl-C nobody reads the counts
         client.request()

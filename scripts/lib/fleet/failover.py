@@ -22,7 +22,7 @@ class Failover:
             self._old.kill()
             say(f"Killed the leader, {self._old.name}")
         else:
-            self._old.cable.cut()
+            self._old.cable.set_mode("hang")
             say(f"Cut off the leader, {self._old.name}")
         began = time.monotonic()
         self._old_grants_end = time.time() + self._lease

@@ -1,11 +1,8 @@
-"""The servers that issue IDs. All are copies of one disk, so only the registry tells them apart."""
-import shutil
+"""The servers that issue IDs. The calling script has started them, each in a folder of its name."""
 from pathlib import Path
 from typing import NamedTuple, Optional
 
-from .host import LOOPBACK, PASSWORD, Daemon, query, reserve_port, run, superuser_at
-
-TEMPLATE = "template"
+from .host import query, run
 
 
 class Lease(NamedTuple):
@@ -13,35 +10,19 @@ class Lease(NamedTuple):
     end: float  # Unix time, never later than the true one
 
 
-def create_template() -> None:
-    Path("password").write_text(PASSWORD)
-    run("initdb", f"--pgdata={TEMPLATE}", "--username=postgres", "--auth=scram-sha-256",
-        "--pwfile=password", "--no-sync", "--encoding=UTF8", "--no-locale", "--wal-segsize=1")
-    run("postgres", "--single", "-D", TEMPLATE, "-c", "exit_on_error=on", "postgres",
-        given="CREATE EXTENSION idgen")
-
-
 class Generator:
-    def __init__(self, name: str, registry: str, lease: int) -> None:
+    def __init__(self, name: str, registry: str) -> None:
         self.name = name
-        port = reserve_port()
-        self.server = superuser_at(port)
-        shutil.copytree(TEMPLATE, name)
-        with Path(name, "postgresql.conf").open("a") as settings:
-            settings.write(f"""
-                cluster_name = '{name}'
-                listen_addresses = '{LOOPBACK}'
-                port = {port}
-                unix_socket_directories = ''
-                max_connections = 10
-                shared_buffers = 16MB
-                idgen.registry = '{registry}'
-                idgen.lease_ttl = {lease}s
-                """)
-        Daemon(name, "postgres", "-D", name)
+        self.server = f"host='{Path(name).absolute()}' port=5432 user=postgres dbname=postgres"
+        run("psql", "-X", "-v", "ON_ERROR_STOP=1", "-v", f"registry={registry}", self.server,
+            given="""
+            CREATE EXTENSION idgen;
+            LOAD 'idgen';
+            ALTER SYSTEM SET idgen.registry = :'registry';
+            SELECT pg_reload_conf();""")
 
-    def is_up(self) -> bool:
-        return bool(query(self.server, "SELECT 1"))
+    def has_joined(self) -> bool:
+        return bool(query(self.server, "SELECT 1 FROM idgen.status WHERE lease_source <> 'local'"))
 
     def lease(self) -> Optional[Lease]:
         rows = query(self.server, """

@@ -12,7 +12,8 @@ from .host import Failure
 
 class Load:
     def __init__(self, batch: int, interval: float) -> None:
-        self._arguments = [str(batch), str(interval)]
+        call = "next_snowflake()" if batch == 1 else f"next_snowflakes({batch})"
+        self._arguments = [call, str(interval)]
         self._clients: list[subprocess.Popen[str]] = []
         self.id_files: list[Path] = []
 

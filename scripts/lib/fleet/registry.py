@@ -10,7 +10,7 @@ import psutil
 
 from .host import (LOOPBACK, PASSFILE, PASSWORD, Daemon, address, query, reserve_port, run,
                    superuser_at, wait_until)
-from .network import Cable
+from .proxy import Proxy
 
 EXAMPLES = Path("patroni")
 MEMBERS = (1, 2, 3)
@@ -51,7 +51,7 @@ class Node:
 
     def __init__(self, name: str, etcd: Etcd, lease: int) -> None:
         self.name = name
-        self.cable = Cable()
+        self.cable = Proxy()
         self.port, self.api_port = reserve_port(), reserve_port()
         self.relayed_port = self.cable.relay(self.port)
         self._home = Path(name).absolute()

@@ -17,7 +17,6 @@ my $load     = FleetLoad->start(@members);
 sub restart {
     my ($member) = @_;
     $member->restart;
-    $load->resume($member);
     return $workers{ $member->name } = await_worker($member);
 }
 
