@@ -5,6 +5,6 @@
 extern "C" {
 PG_MODULE_MAGIC;
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): PostgreSQL chose the name.
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): PostgreSQL chose the name.
 PGDLLEXPORT void _PG_init() { idgen::pg::define_settings(); }
 }
