@@ -77,6 +77,2250 @@ COMMENT ON FUNCTION next_snowflake(text) IS
 
 -- == Adoption
 
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- For a moment the view uses none of the functions that go.
+CREATE OR REPLACE VIEW idgen.adoptable AS
+SELECT NULL::regclass AS tbl, NULL::name AS col, NULL::regtype AS type, NULL::text AS state,
+  NULL::boolean AS indexed, NULL::text[] AS problems, NULL::text[] AS fixes;
+DROP FUNCTION idgen._adoption_candidates, idgen._adoption_statements, idgen._announce_adoption,
+  idgen._can_stand_in, idgen._column_default, idgen._constraint_obstacles, idgen._dependent_obstacles,
+  idgen._diagnose, idgen._drop_identity_statements, idgen._greatest_key_ahead, idgen._is_adopted,
+  idgen._key_obstacles, idgen._limit_lock_wait, idgen._narrow_columns, idgen._obstacles, idgen._own_sequences,
+  idgen._refuse_if_blocked, idgen._rejects, idgen._sequence_obstacles, idgen._snowflake_default,
+  idgen._succession_statements, idgen._unadoption_statements, idgen._widening_statements,
+  idgen._width_obstacles;
+DROP TYPE idgen._obstacle;
+
+CREATE TYPE idgen._column AS (tbl regclass, col name);
+COMMENT ON TYPE idgen._column IS 'internal: a column of a table';
+
+CREATE TYPE idgen._obstacle AS (kind text, problem text, fix text);
+COMMENT ON TYPE idgen._obstacle IS 'internal: one thing that stands in the way of adopting a column';
+
+CREATE FUNCTION idgen._column_number(tbl regclass, col name) RETURNS smallint
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT a.attnum FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col COLLATE "C");
+END
+$$;
+COMMENT ON FUNCTION idgen._column_number IS 'internal: the attnum of a column, or null';
+
+CREATE FUNCTION idgen._role_name(role oid) RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL SAFE
+RETURN CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END;
+COMMENT ON FUNCTION idgen._role_name IS 'internal: a grantee, as SQL';
+
+CREATE FUNCTION idgen._is_extension_member(classid oid, objid oid) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = ($1, $2, 'e'));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_extension_member IS 'internal: whether an object is part of an extension';
+
+CREATE FUNCTION idgen._can_replace(rel regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT has_schema_privilege(c.relowner, c.relnamespace, 'CREATE') OR r.rolsuper
+          FROM pg_class c, pg_roles r WHERE c.oid = rel AND r.rolname = current_user);
+END
+$$;
+COMMENT ON FUNCTION idgen._can_replace IS 'internal: whether the caller can create a relation like this one';
+
+CREATE FUNCTION idgen._column_default(tbl regclass, col name) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+BEGIN
+  RETURN (SELECT coalesce(pg_get_expr(d.adbin, 0), pg_get_expr(t.typdefaultbin, 0))
+          FROM pg_attribute a
+          JOIN pg_type t ON t.oid = a.atttypid
+          LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+          WHERE a.attrelid = tbl AND a.attname = col AND a.attidentity = '' AND a.attgenerated = '');
+END
+$$;
+COMMENT ON FUNCTION idgen._column_default IS 'internal: the default of a column or of its domain';
+
+CREATE FUNCTION idgen._snowflake_default() RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+BEGIN
+  RETURN '@extschema@.next_snowflake()'::regprocedure::text;
+END
+$$;
+COMMENT ON FUNCTION idgen._snowflake_default IS 'internal: the default of an adopted column';
+
+CREATE FUNCTION idgen._is_snowflake_default(expression text) RETURNS boolean
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN coalesce(expression ^@ rtrim(idgen._snowflake_default(), ')'), false);
+END
+$$;
+COMMENT ON FUNCTION idgen._is_snowflake_default IS 'internal: whether a default is a call of next_snowflake';
+
+CREATE FUNCTION idgen._is_adopted(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN NOT EXISTS (
+    SELECT FROM idgen._family(tbl) f
+    WHERE NOT idgen._is_snowflake_default(idgen._column_default(f.member, col)));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_adopted IS
+  'internal: whether a column defaults to next_snowflake() in a table and all its descendants';
+
+CREATE FUNCTION idgen._is_narrow(type_id regtype) RETURNS boolean
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN type_id = ANY ('{smallint,integer,smallint[],integer[]}'::regtype[]);
+COMMENT ON FUNCTION idgen._is_narrow IS 'internal: whether a type is too narrow for an ID or a list of IDs';
+
+CREATE FUNCTION idgen._plain_code(source text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT string_agg(CASE
+      WHEN m.token[1] ~ '^(--|/[*])' THEN ' '
+      WHEN m.token[1] ^@ '"' THEN btrim(m.token[1], '"')
+      WHEN m.token[1] ^@ '''' THEN translate(lower(m.token[1] COLLATE "C"), '()[],;', '      ')
+      ELSE lower(m.token[1] COLLATE "C") END, '' ORDER BY m.position)
+    FROM regexp_matches(source, $re$--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/|'[^']*'|"[^"]*"|[^-/'"]+|.$re$, 'g')
+      WITH ORDINALITY m (token, position));
+END
+$$;
+COMMENT ON FUNCTION idgen._plain_code IS 'internal: code without comments, and with names as stored';
+
+CREATE FUNCTION idgen._narrow_callee(schema_name text, function_name text, arguments integer,
+                                     place integer, parameter text) RETURNS regprocedure
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT min(p.oid) FILTER (WHERE idgen._is_narrow(t.oid))
+    FROM pg_proc p JOIN pg_type t ON t.oid = p.proargtypes[
+      CASE WHEN parameter IS NULL THEN place ELSE array_position(p.proargnames, parameter) END - 1]
+    WHERE p.proname = function_name::name COLLATE "C"
+      AND (schema_name IS NULL OR p.pronamespace = to_regnamespace(quote_ident(schema_name)))
+      AND arguments BETWEEN p.pronargs - p.pronargdefaults
+                        AND greatest(p.pronargs, cardinality(p.proallargtypes))
+    HAVING NOT bool_or(t.typtype = 'p' OR coalesce(nullif(t.typbasetype, 0), t.oid)
+                       = ANY ('{bigint,bigint[],numeric,real,double precision}'::regtype[])));
+END
+$$;
+COMMENT ON FUNCTION idgen._narrow_callee IS 'internal: a called function that has no form for bigint';
+
+CREATE FUNCTION idgen._narrow_calls(code text) RETURNS TABLE (reference text, callee regprocedure)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  innermost CONSTANT text := $re$(?:(?:(\w+)\.)?(\w+) ?)?\(([^()]*)\)$re$;
+  hands_on CONSTANT text := $re$\m(?:coalesce|nullif|greatest|least|min|max|abs|array|array_agg) ?\($re$;
+  argument CONSTANT text :=
+    $re$^\s*(?:(\w+)\s*(?:=>|:=)\s*)?((?:\w+\.)?[^\W\d]\w*)\s*(?:[-+*/%]\s*\d+\s*)?\Z$re$;
+  reduced text := regexp_replace(translate(code, '[]', '()'), hands_on, '(', 'g');
+BEGIN
+  WHILE reduced ~ $re$\([^()]*\)$re$ LOOP
+    RETURN QUERY
+    SELECT a.parts[2], c.id
+    FROM regexp_matches(reduced, innermost, 'g') m (call),
+      string_to_array(m.call[3], ',') l (list),
+      unnest(l.list) WITH ORDINALITY i (item, place),
+      regexp_matches(i.item, argument) a (parts),
+      idgen._narrow_callee(m.call[1], m.call[2], cardinality(l.list), i.place::integer, a.parts[1]) c (id)
+    WHERE m.call[2] IS NOT NULL AND c.id IS NOT NULL;
+    -- Brackets mark this round's calls, so that no outer call is reduced before it has been read.
+    reduced := regexp_replace(reduced, $re$\(([^()]*)\)$re$, $re$[\1]$re$, 'g');
+    reduced := regexp_replace(reduced, $re$[\w.]+ ?\[[^]]*\]$re$, '0', 'g');
+    reduced := regexp_replace(reduced, $re$\[([^],]*)[^]]*\]$re$, $re$\1$re$, 'g');
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._narrow_calls IS 'internal: the names that code passes to narrow parameters';
+
+CREATE FUNCTION idgen._narrow_casts(code text) RETURNS SETOF text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT coalesce(m[1], m[2], m[3]) FROM regexp_matches(code,
+    $re$(?:(?:(?<!\w)|\mmin|\mmax)\(([\w.]+)\)\s*::|(?<![\w.])([\w.]+)\s*::|\mcast\s*\(\s*([\w.]+)\s+as\s)$re$
+    || $re$\s*(?:smallint|integer|int[24]?)\M$re$, 'g') m;
+END
+$$;
+COMMENT ON FUNCTION idgen._narrow_casts IS 'internal: the names that code casts to a narrow type';
+
+CREATE FUNCTION idgen._paired_names(statement text, results text[]) RETURNS TABLE (one text, other text)
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  flat text := regexp_replace(
+    regexp_replace(statement, $re$(?:\s+constant)?\s+(?:smallint|integer|int[24]?)[][\s]*(?::?=|default\M)$re$, ' :='),
+    $re$\m(?:any|array|array_agg|array_append|coalesce|max|min|unnest)\s*[[(]|\mdistinct\M$re$, ' ', 'g');
+  outputs text := coalesce(substring(flat FROM $re$\mreturning\M(.*)$re$),
+                           substring(flat FROM $re$\mselect\M(.*)$re$),
+                           substring(flat FROM $re$\mreturn(?: next)?\M(.*)$re$));
+  names CONSTANT text := $re$(\w+(?:\s*,\s*\w+)*)$re$;
+  targets text[] := coalesce(string_to_array(coalesce(
+    substring(flat FROM $re$(?<!insert )\minto\s+(?:strict\s+)?$re$ || names),
+    substring(flat FROM $re$\mfor\s+$re$ || names || $re$\s+in\M$re$)), ','), results);
+BEGIN
+  outputs := regexp_replace(regexp_replace(outputs, $re$^\s*into\s+(?:strict\s+)?$re$ || names, ''),
+                            $re$\m(?:from|into)\M.*$re$, '');
+  RETURN QUERY
+  SELECT m[1], m[2] FROM regexp_matches(flat,
+    $re$([\w.$]+)[\s)]*(?::?=|<>|!=|\min\M|\|\|)(?:[\s'|(]|\mselect\M)*([\w.$]+)$re$, 'g') m
+  UNION
+  SELECT substring(p.target FROM $re$[\w$]+$re$),
+    substring(p.output FROM $re$^\s*([\w.]+)[\s)]*(?:\mas\s+\w+\s*)?\Z$re$)
+  FROM unnest(targets, string_to_array(outputs, ',')) p (target, output)
+  UNION
+  SELECT m[1] || '.' || substring(p.target FROM $re$\w+$re$), substring(p.value FROM $re$^\s*([\w.$]+)$re$)
+  FROM regexp_matches(flat, $re$\minsert\s+into\s+(?:\w+\.)?(\w+)\s*\(([^)]*)\)\s*(?:values\s*\(|select)(.*)$re$) m,
+    unnest(string_to_array(m[2], ','), string_to_array(m[3], ',')) p (target, value);
+END
+$$;
+COMMENT ON FUNCTION idgen._paired_names IS 'internal: the names that a statement compares or assigns';
+
+CREATE FUNCTION idgen._named_columns(reference text, code text, row_tables regclass[], home oid)
+RETURNS SETOF idgen._column
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  qualifier text := substring(reference FROM $re$(\w+)\.\w+\Z$re$);
+  col name := substring(reference FROM $re$\w+\Z$re$);
+  tables regclass[] := row_tables;
+BEGIN
+  IF qualifier IN ('new', 'old') IS NOT TRUE THEN
+    tables := ARRAY(
+      SELECT c.oid::regclass
+      FROM (SELECT DISTINCT m[1], m[2]::name COLLATE "C"
+            FROM regexp_matches(code, CASE
+              WHEN qualifier IS NULL THEN $re$(?:\m(?:from|join|update|into|only|using)\M|,)[\s(]*(?:(\w+)\.)?(?!only\M)(\w+)$re$
+              ELSE format($re$(?:(\w+)\.)?\m(\w+(?=\s+(?:as\s+)?%1$s\M(?!\.))|%1$s\M(?!\.))$re$, qualifier) END, 'g') m
+           ) named (schema_name, table_name),
+        LATERAL (SELECT r.oid FROM pg_class r
+                 WHERE r.relname = named.table_name AND (named.schema_name IS NULL
+                   OR r.relnamespace = to_regnamespace(quote_ident(named.schema_name)))
+                 ORDER BY r.relnamespace <> home FETCH FIRST ROW WITH TIES) c
+    ) || CASE WHEN qualifier IS NULL AND code !~ $re$\mfrom\M$re$ THEN row_tables END;
+  END IF;
+  RETURN QUERY
+  SELECT t, col FROM unnest(tables) t WHERE idgen._column_number(t, col) IS NOT NULL;
+END
+$$;
+COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that a name in code may refer to';
+
+CREATE TYPE idgen._dependent AS (classid regclass, objid oid, rel regclass, kind text, depth integer,
+                                 origin text);
+COMMENT ON TYPE idgen._dependent IS 'internal: an object that must go before a column can change its type';
+
+CREATE FUNCTION idgen._dependents(columns idgen._column[]) RETURNS SETOF idgen._dependent
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 5
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  deepest CONSTANT integer := 200;
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE direct AS (
+    SELECT d.classid, d.objid, format('%s.%I', c.tbl, c.col) COLLATE "C" AS origin
+    FROM unnest(columns) c, idgen._family(c.tbl) f, idgen._column_number(f.member, c.col) attnum,
+      LATERAL (SELECT 'pg_class'::regclass::oid, f.member::oid, attnum::integer
+               UNION ALL  -- GROUP BY and ON CONFLICT can rest on a constraint, which is made anew
+               SELECT k.tableoid, k.oid, 0 FROM pg_constraint k
+               WHERE k.conrelid = f.member AND attnum = ANY (k.conkey)) used (classid, objid, objsubid)
+    JOIN pg_depend d ON (d.refclassid, d.refobjid, d.refobjsubid) = (used.classid, used.objid, used.objsubid)
+    WHERE d.deptype = 'n' AND d.classid = ANY (
+      '{pg_rewrite,pg_trigger,pg_policy,pg_proc,pg_attrdef,pg_publication_rel}'::regclass[])
+  ), reached (classid, objid, origin, depth) AS (
+    SELECT o.*, d.origin, 1 FROM direct d, idgen._whole_object(d.classid, d.objid) o
+    UNION
+    SELECT o.*, r.origin, r.depth + 1
+    FROM reached r JOIN pg_class v ON r.classid = v.tableoid AND v.oid = r.objid AND v.relkind IN ('v', 'm')
+    JOIN pg_type t ON t.oid = v.reltype,
+      LATERAL (VALUES (v.tableoid, v.oid), (t.tableoid, t.oid), (t.tableoid, t.typarray)) used (classid, objid)
+    JOIN pg_depend d ON (d.refclassid, d.refobjid) = (used.classid, used.objid) AND d.deptype <> 'i',
+      idgen._whole_object(d.classid, d.objid) o
+    WHERE o.objid <> v.oid AND r.depth < deepest
+  )
+  SELECT r.classid::regclass, r.objid, idgen._relation_of(r.classid, r.objid),
+    (pg_identify_object(r.classid, r.objid, 0)).type COLLATE "default", nullif(max(r.depth), deepest),
+    string_agg(DISTINCT r.origin, ' and ') COLLATE "default"
+  FROM reached r
+  GROUP BY r.classid, r.objid
+  ORDER BY max(r.depth), r.objid;
+END
+$$;
+COMMENT ON FUNCTION idgen._dependents IS
+  'internal: the views, triggers and the like that use the columns, in an order for creating them';
+
+CREATE FUNCTION idgen._whole_object(INOUT classid oid, INOUT objid oid) RETURNS SETOF record
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF classid = 'pg_trigger'::regclass AND (SELECT t.tgparentid <> 0 FROM pg_trigger t WHERE t.oid = objid) THEN
+    RETURN;  -- a partition's copy of a trigger goes with the original
+  ELSIF classid = 'pg_rewrite'::regclass AND (SELECT r.ev_type = '1' FROM pg_rewrite r WHERE r.oid = objid) THEN
+    objid := idgen._relation_of(classid, objid);
+    classid := 'pg_class'::regclass;
+  END IF;
+  RETURN NEXT;
+END
+$$;
+COMMENT ON FUNCTION idgen._whole_object IS 'internal: the object that is dropped to be rid of this one';
+
+CREATE FUNCTION idgen._relation_of(classid oid, objid oid) RETURNS regclass
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN CASE classid::regclass::text
+    WHEN 'pg_class' THEN coalesce((SELECT i.indrelid FROM pg_index i WHERE i.indexrelid = objid), objid)
+    WHEN 'pg_rewrite' THEN (SELECT r.ev_class FROM pg_rewrite r WHERE r.oid = objid)
+    WHEN 'pg_trigger' THEN (SELECT t.tgrelid FROM pg_trigger t WHERE t.oid = objid)
+    WHEN 'pg_policy' THEN (SELECT p.polrelid FROM pg_policy p WHERE p.oid = objid)
+    WHEN 'pg_attrdef' THEN (SELECT d.adrelid FROM pg_attrdef d WHERE d.oid = objid)
+    WHEN 'pg_constraint' THEN (SELECT k.conrelid FROM pg_constraint k WHERE k.oid = objid)
+    WHEN 'pg_statistic_ext' THEN (SELECT s.stxrelid FROM pg_statistic_ext s WHERE s.oid = objid)
+  END;
+END
+$$;
+COMMENT ON FUNCTION idgen._relation_of IS 'internal: the table or view that an object is, or is on';
+
+CREATE FUNCTION idgen._why_not_rebuilt(dependent idgen._dependent) RETURNS text
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  rel pg_class := (SELECT c FROM pg_class c WHERE c.oid = dependent.rel);
+  is_view boolean := dependent.kind IN ('view', 'materialized view');
+BEGIN
+  RETURN CASE
+    WHEN NOT (is_view OR dependent.kind IN ('rule', 'trigger', 'policy', 'index', 'statistics object')
+              OR dependent.kind = 'default value' AND rel.relkind = 'v')
+      OR dependent.kind IN ('index', 'statistics object') AND rel.relkind <> 'm'
+      THEN 'idgen does not rebuild such an object'
+    WHEN dependent.depth IS NULL THEN 'It is part of a circle of views'
+    WHEN pg_is_other_temp_schema(rel.relnamespace) THEN 'It belongs to another session'
+    WHEN NOT idgen._is_owner(rel.oid) THEN format('Only role %s can rebuild it', rel.relowner::regrole)
+    WHEN NOT is_view THEN NULL
+    WHEN idgen._is_extension_member('pg_class'::regclass, rel.oid) THEN 'It belongs to an extension'
+    WHEN NOT idgen._can_replace(rel.oid)
+      THEN format('Role %s may not create it in schema %s', rel.relowner::regrole, rel.relnamespace::regnamespace)
+    ELSE (SELECT format('Only role %s can give its grants again', min(g.grantor::regrole::text))
+          FROM idgen._grants(rel.oid) g
+          WHERE g.grantor <> rel.relowner AND NOT (pg_has_role(session_user, g.grantor, 'MEMBER')
+            AND has_schema_privilege(g.grantor, rel.relnamespace, 'USAGE'))
+          HAVING count(*) > 0)
+  END;
+END
+$$;
+COMMENT ON FUNCTION idgen._why_not_rebuilt IS 'internal: why the caller cannot make an object again';
+
+CREATE FUNCTION idgen._call_blockers(columns idgen._column[], dependents idgen._dependent[])
+RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  WITH widened AS MATERIALIZED (
+    SELECT f.member, c.col FROM unnest(columns) c, idgen._family(c.tbl) f
+  ), parsed AS MATERIALIZED (
+    SELECT d.classid::oid, d.objid FROM unnest(dependents) d WHERE d.classid <> 'pg_proc'::regclass
+    UNION
+    SELECT k.tableoid, k.oid FROM widened w JOIN pg_constraint k ON k.conrelid = w.member
+    WHERE k.contype = 'c' AND k.conislocal
+    UNION
+    SELECT 'pg_class'::regclass, i.indexrelid FROM widened w JOIN pg_index i ON i.indrelid = w.member
+    WHERE i.indexprs IS NOT NULL OR i.indpred IS NOT NULL
+  )
+  SELECT DISTINCT 'blocker',
+    format('%s passes %s.%I to function %s, which does not take bigint. Create a form of it that does.',
+           pg_describe_object(p.classid, p.objid, 0), n.tbl, n.col, c.callee) COLLATE "default", NULL
+  FROM parsed p, idgen._plain_code(idgen._definition_unless_locked(p.classid, p.objid)) code,
+    idgen._narrow_calls(code) c,
+    idgen._named_columns(c.reference, code, ARRAY[idgen._relation_of(p.classid, p.objid)], 0) n
+  WHERE EXISTS (SELECT FROM widened w WHERE w.col = n.col
+                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
+END
+$$;
+COMMENT ON FUNCTION idgen._call_blockers IS 'internal: definitions that would not parse over bigint';
+
+CREATE FUNCTION idgen._dependent_blockers(columns idgen._column[]) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  dependents idgen._dependent[] := ARRAY(SELECT d FROM idgen._dependents(columns) d);
+BEGIN
+  RETURN QUERY
+  SELECT 'blocker',
+    format('%s depends on %s, which must be widened. %s. Drop it first and create it again afterwards.',
+           pg_describe_object(d.classid, d.objid, 0), d.origin, reason),
+    CASE WHEN d.kind = 'function' OR d.kind = 'procedure' THEN idgen._drop_statement(d.classid, d.objid) END
+  FROM unnest(dependents) d, idgen._why_not_rebuilt(d) reason
+  WHERE reason IS NOT NULL
+  ORDER BY d.depth DESC, d.objid;
+
+  -- PostgreSQL cannot convert rows that are stored as values.
+  RETURN QUERY
+  SELECT DISTINCT 'blocker',
+    format('%s stores whole rows of %s, whose type must change. Drop it first and create it again afterwards.',
+           pg_describe_object(d.classid, d.objid, d.objsubid), changed.rel), NULL
+  FROM (SELECT f.member FROM unnest(columns) c, idgen._family(c.tbl) f
+        UNION SELECT v.rel FROM unnest(dependents) v WHERE v.kind ~ 'view') changed (rel),
+    LATERAL (SELECT unnest(ARRAY[t.oid, t.typarray]) FROM pg_type t
+             WHERE t.oid = (SELECT r.reltype FROM pg_class r WHERE r.oid = changed.rel)) row_type (id)
+  JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = row_type.id
+  WHERE d.classid = 'pg_class'::regclass AND d.objsubid > 0
+    AND (SELECT r.relkind IN ('r', 'p', 'm') FROM pg_class r WHERE r.oid = d.objid);
+
+  RETURN QUERY SELECT * FROM idgen._call_blockers(columns, dependents);
+END
+$$;
+COMMENT ON FUNCTION idgen._dependent_blockers IS
+  'internal: what uses the columns and cannot be rebuilt faithfully';
+
+CREATE FUNCTION idgen._run(statement text) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+SET standard_conforming_strings = on SET array_nulls = on SET xmloption = content
+SET default_tablespace = '' AS $$
+BEGIN
+  EXECUTE statement;
+END
+$$;
+COMMENT ON FUNCTION idgen._run IS 'internal: runs a statement of the planner';
+
+CREATE FUNCTION idgen._definition(classid oid, objid oid) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp
+SET standard_conforming_strings = on SET quote_all_identifiers = off SET DateStyle = ISO
+SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
+BEGIN
+  RETURN rtrim(CASE classid::regclass::text
+    WHEN 'pg_class' THEN coalesce(pg_get_indexdef(objid), pg_get_viewdef(objid))
+    WHEN 'pg_rewrite' THEN pg_get_ruledef(objid)
+    WHEN 'pg_trigger' THEN pg_get_triggerdef(objid)
+    WHEN 'pg_constraint' THEN pg_get_constraintdef(objid)
+    WHEN 'pg_statistic_ext' THEN pg_get_statisticsobjdef(objid)
+    WHEN 'pg_proc' THEN pg_get_function_sqlbody(objid)
+    WHEN 'pg_attrdef' THEN (
+      SELECT format('ALTER VIEW %s ALTER COLUMN %I SET DEFAULT %s', d.adrelid::regclass, a.attname,
+                    pg_get_expr(d.adbin, d.adrelid))
+      FROM pg_attrdef d JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.adrelid, d.adnum)
+      WHERE d.oid = objid)
+    WHEN 'pg_policy' THEN (
+      SELECT concat(
+        format('CREATE POLICY %I ON %s AS %s FOR %s TO %s', p.polname, p.polrelid::regclass,
+               CASE WHEN p.polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
+               CASE p.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+                 WHEN 'd' THEN 'DELETE' WHEN '*' THEN 'ALL' END,
+               array_to_string(ARRAY(SELECT idgen._role_name(r) FROM unnest(p.polroles) r), ', ')),
+        ' USING (' || pg_get_expr(p.polqual, p.polrelid) || ')',
+        ' WITH CHECK (' || pg_get_expr(p.polwithcheck, p.polrelid) || ')')
+      FROM pg_policy p WHERE p.oid = objid)
+  END, ';');
+END
+$$;
+COMMENT ON FUNCTION idgen._definition IS 'internal: the query of a view, or the text of another object';
+
+CREATE FUNCTION idgen._definition_unless_locked(classid oid, objid oid) RETURNS text
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' AS $$
+DECLARE
+  definition text;
+BEGIN
+  definition := idgen._definition(classid, objid);
+  RAISE SQLSTATE 'P0RBK';
+EXCEPTION WHEN SQLSTATE 'P0RBK' OR lock_not_available THEN
+  RETURN definition;
+END
+$$;
+COMMENT ON FUNCTION idgen._definition_unless_locked IS
+  'internal: the text of an object, or null if a lock hides it; keeps no lock';
+
+CREATE FUNCTION idgen._drop_statement(classid oid, objid oid) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT format('DROP %s %s;', idgen._keyword(o.type), o.identity)
+          FROM pg_identify_object(classid, objid, 0) o);
+END
+$$;
+COMMENT ON FUNCTION idgen._drop_statement IS 'internal: the statement that drops an object';
+
+CREATE FUNCTION idgen._keyword(kind text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN CASE WHEN kind ~ 'column$' THEN 'COLUMN' WHEN kind = 'table constraint' THEN 'CONSTRAINT'
+  WHEN kind = 'statistics object' THEN 'STATISTICS' ELSE upper(kind COLLATE "C") COLLATE "default" END;
+COMMENT ON FUNCTION idgen._keyword IS 'internal: the SQL for a type that pg_identify_object() gives';
+
+CREATE FUNCTION idgen._option_list(options text[], prefix text DEFAULT '') RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN (SELECT string_agg(format('%s%I = %L', prefix, o.option_name, o.option_value), ', ')
+        FROM pg_options_to_table(options) o);
+COMMENT ON FUNCTION idgen._option_list IS 'internal: stored options, as SQL';
+
+CREATE FUNCTION idgen._grants(rel regclass)
+RETURNS TABLE (col name, grantor oid, grantee oid, privilege text, is_grantable boolean)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT o.attname, g.grantor, g.grantee, g.privilege_type, g.is_grantable
+  FROM (SELECT 0, NULL::name, coalesce(c.relacl, acldefault('r', c.relowner)) FROM pg_class c WHERE c.oid = rel
+        UNION ALL
+        SELECT a.attnum, a.attname, a.attacl FROM pg_attribute a WHERE a.attrelid = rel
+       ) o (attnum, attname, acl), aclexplode(nullif(o.acl, '{}')) WITH ORDINALITY g
+  ORDER BY o.attnum, g.ordinality;
+END
+$$;
+COMMENT ON FUNCTION idgen._grants IS 'internal: the grants on a relation and its columns, in their order';
+
+CREATE FUNCTION idgen._grants_digest(rel regclass) RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
+RETURN (SELECT left(encode(sha256(convert_to(concat(string_agg(line, ' ' ORDER BY line)), 'UTF8')), 'hex'), 16)
+        FROM idgen._grants(rel) g, LATERAL (SELECT ROW(g.col, g.grantor::regrole, g.grantee::regrole,
+                                                       g.privilege, g.is_grantable)::text COLLATE "C") l (line));
+COMMENT ON FUNCTION idgen._grants_digest IS 'internal: a digest of the grants on a relation';
+
+CREATE FUNCTION idgen._check_grants(rel regclass, digest text) RETURNS void
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF idgen._grants_digest(rel) <> digest THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('the grants on %s could not be given again as they were', rel),
+      HINT = 'Drop the view first and create it again afterwards.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._check_grants IS 'internal: raises unless a rebuilt view has its old grants';
+
+CREATE FUNCTION idgen._grant_statements(rel pg_class) RETURNS SETOF text
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  by_default oid[] := ARRAY(
+    SELECT DISTINCT g.grantee FROM pg_default_acl d LEFT JOIN aclexplode(nullif(d.defaclacl, '{}')) g ON true
+    WHERE pg_get_userbyid(d.defaclrole) = current_user AND d.defaclobjtype = 'r'
+      AND d.defaclnamespace IN (0, rel.relnamespace));
+  starts_afresh boolean := rel.relacl IS NOT NULL OR by_default <> '{}';
+  has_options boolean := EXISTS (SELECT FROM idgen._grants(rel.oid) g WHERE g.is_grantable);
+BEGIN
+  IF starts_afresh THEN
+    RETURN QUERY
+    SELECT format('REVOKE ALL ON %s FROM %s;', rel.oid::regclass, string_agg(DISTINCT idgen._role_name(r), ', '))
+    FROM unnest(by_default || rel.relowner) r;
+  END IF;
+  RETURN QUERY
+  SELECT format(CASE WHEN has_options THEN 'SET LOCAL ROLE %5$s; GRANT %1$s ON %2$s TO %3$s%4$s; SET LOCAL ROLE %6$L;'
+                  ELSE 'GRANT %1$s ON %2$s TO %3$s;' END,
+    string_agg(concat(g.privilege, ' (' || quote_ident(g.col) || ')'), ', ' ORDER BY g.ordinality),
+    rel.oid::regclass, idgen._role_name(g.grantee), CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END,
+    g.grantor::regrole, current_setting('role'))
+  FROM idgen._grants(rel.oid) WITH ORDINALITY g
+  WHERE starts_afresh OR g.col IS NOT NULL
+  GROUP BY g.col, g.grantor, g.grantee, g.is_grantable
+  ORDER BY min(g.ordinality);
+  RETURN NEXT format('SELECT idgen._check_grants(%L, %L);', rel.oid::regclass, idgen._grants_digest(rel.oid));
+END
+$$;
+COMMENT ON FUNCTION idgen._grant_statements IS 'internal: the statements that give a view its grants again';
+
+CREATE FUNCTION idgen._label_statements(classid oid, objid oid) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE part (class, id) AS (
+    SELECT $1, $2
+    UNION
+    SELECT d.classid, d.objid FROM part p JOIN pg_depend d ON (d.refclassid, d.refobjid) = (p.class, p.id)
+    WHERE d.deptype IN ('i', 'P')
+  )
+  SELECT format(l.template, idgen._keyword(o.type), o.identity, l.value, l.provider)
+  FROM part p, LATERAL (
+      SELECT 'COMMENT ON %s %s IS %L;', d.objsubid, d.description, NULL
+      FROM pg_description d WHERE (d.classoid, d.objoid) = (p.class, p.id)
+      UNION ALL
+      SELECT 'SECURITY LABEL FOR %4$I ON %1$s %2$s IS %3$L;', s.objsubid, s.label COLLATE "C", s.provider
+      FROM pg_seclabel s WHERE (s.classoid, s.objoid) = (p.class, p.id)
+      UNION ALL
+      SELECT 'ALTER %s %s DEPENDS ON EXTENSION %I;', 0, e.extname::text, NULL
+      FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
+      WHERE (d.classid, d.objid, d.deptype) = (p.class, p.id, 'x')
+    ) l (template, objsubid, value, provider),
+    pg_identify_object(p.class, p.id, l.objsubid) o;
+END
+$$;
+COMMENT ON FUNCTION idgen._label_statements IS
+  'internal: the statements that restore the comments, security labels and ties to extensions of an object';
+
+CREATE FUNCTION idgen._tuning_statements(rel pg_class) RETURNS SETOF text
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT format('ALTER %s %s ALTER COLUMN %s %s;', CASE rel.relkind WHEN 'm' THEN 'TABLE' ELSE 'INDEX' END,
+                rel.oid::regclass, CASE rel.relkind WHEN 'm' THEN quote_ident(a.attname) ELSE a.attnum::text END, setting)
+  FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid, unnest(
+    ARRAY['SET STATISTICS ' || nullif(a.attstattarget, -1)] || CASE WHEN rel.relkind = 'm' THEN ARRAY[
+      'SET (' || idgen._option_list(a.attoptions) || ')',
+      'SET COMPRESSION ' || CASE a.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
+      'SET STORAGE ' || CASE nullif(a.attstorage, t.typstorage)
+        WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END] END) setting
+  WHERE a.attrelid = rel.oid AND a.attnum > 0 AND setting IS NOT NULL;
+
+  RETURN QUERY
+  SELECT format('ALTER TABLE %s REPLICA IDENTITY FULL;', rel.oid::regclass)
+  WHERE rel.relkind = 'm' AND rel.relreplident = 'f'
+  UNION ALL
+  SELECT format('ALTER TABLE %s %s %I;', i.indrelid::regclass, s.role, rel.relname)
+  FROM pg_index i, LATERAL (VALUES ('CLUSTER ON', i.indisclustered),
+                                   ('REPLICA IDENTITY USING INDEX', i.indisreplident)) s (role, applies)
+  WHERE i.indexrelid = rel.oid AND s.applies
+  UNION ALL
+  SELECT format('ALTER INDEX %s SET TABLESPACE %I;', rel.oid::regclass, s.spcname)
+  FROM pg_tablespace s WHERE s.oid = rel.reltablespace AND rel.relkind <> 'm'
+    AND (rel.relispartition OR (SELECT t.relkind = 'm' FROM pg_class t
+                                WHERE t.oid = idgen._relation_of('pg_class'::regclass, rel.oid)));
+END
+$$;
+COMMENT ON FUNCTION idgen._tuning_statements IS
+  'internal: the statements that restore the settings of a materialized view or an index';
+
+CREATE FUNCTION idgen._setting_statements(classid oid, objid oid) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  rel pg_class := (SELECT c FROM pg_class c WHERE (c.tableoid, c.oid) = (classid, objid));
+BEGIN
+  IF rel.relkind IN ('v', 'm') THEN
+    RETURN NEXT format('ALTER TABLE %s OWNER TO %s;', rel.oid::regclass, rel.relowner::regrole);
+    RETURN QUERY SELECT idgen._grant_statements(rel);
+  END IF;
+  IF rel.relkind IN ('m', 'i', 'I') THEN
+    RETURN QUERY SELECT idgen._tuning_statements(rel);
+  END IF;
+
+  RETURN QUERY
+  WITH RECURSIVE copy (id) AS (
+    SELECT objid WHERE classid = 'pg_trigger'::regclass
+    UNION ALL
+    SELECT d.objid FROM copy c
+    JOIN pg_depend d ON (d.refclassid, d.refobjid, d.deptype) = ('pg_trigger'::regclass, c.id, 'P')
+  )
+  SELECT format('ALTER TABLE ONLY %s %s %s %I;', o.tbl::regclass,
+    CASE o.state WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' ELSE 'ENABLE ALWAYS' END, o.kind, o.name)
+  FROM (SELECT t.tgrelid, t.tgenabled, 'TRIGGER', t.tgname FROM pg_trigger t
+        WHERE t.oid = ANY (ARRAY(SELECT c.id FROM copy c))
+        UNION ALL
+        SELECT r.ev_class, r.ev_enabled, 'RULE', r.rulename FROM pg_rewrite r
+        WHERE (r.tableoid, r.oid) = ($1, $2)) o (tbl, state, kind, name)
+  WHERE o.state <> 'O'
+  UNION ALL
+  SELECT format('ALTER STATISTICS %s.%I %s;', s.stxnamespace::regnamespace, s.stxname, setting)
+  FROM pg_statistic_ext s, unnest(ARRAY['OWNER TO ' || s.stxowner::regrole,
+                                        'SET STATISTICS ' || nullif(s.stxstattarget, -1)]) setting
+  WHERE (s.tableoid, s.oid) = ($1, $2) AND setting IS NOT NULL;
+
+  RETURN QUERY SELECT idgen._label_statements(classid, objid);
+END
+$$;
+COMMENT ON FUNCTION idgen._setting_statements IS
+  'internal: the statements that restore all of an object that its definition leaves out';
+
+CREATE FUNCTION idgen._create_statement(classid oid, objid oid) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  rel pg_class := (SELECT c FROM pg_class c WHERE (c.tableoid, c.oid) = (classid, objid));
+  statement text := idgen._definition(classid, objid);
+  operator_schemas text;
+BEGIN
+  IF rel.relkind IN ('v', 'm') THEN
+    statement := concat(
+      CASE rel.relkind WHEN 'v' THEN 'CREATE VIEW ' ELSE 'CREATE MATERIALIZED VIEW ' END,
+      idgen._qualified_name(rel.oid),
+      (SELECT format(' USING %I', m.amname) FROM pg_am m WHERE m.oid = rel.relam),
+      ' WITH (' || nullif(concat_ws(', ', idgen._option_list(rel.reloptions),
+        (SELECT idgen._option_list(t.reloptions, 'toast.') FROM pg_class t WHERE t.oid = rel.reltoastrelid)), '') || ')',
+      (SELECT format(' TABLESPACE %I', s.spcname) FROM pg_tablespace s WHERE s.oid = rel.reltablespace),
+      E' AS\n', statement, CASE rel.relkind WHEN 'm' THEN E'\nWITH NO DATA' END);
+    SELECT r.tableoid, r.oid INTO classid, objid FROM pg_rewrite r WHERE r.ev_class = rel.oid AND r.ev_type = '1';
+  END IF;
+
+  -- USING, NULLIF and IS DISTINCT FROM have no place for their operator's schema. Without it they would
+  -- silently compare citext as text.
+  SELECT string_agg(DISTINCT o.oprnamespace::regnamespace::text, ', ') INTO operator_schemas
+  FROM pg_depend d JOIN pg_operator o ON (o.tableoid, o.oid) = (d.refclassid, d.refobjid)
+  WHERE (d.classid, d.objid) = ($1, $2) AND o.oprname = '='
+    AND statement ~ $re$\m(USING|NULLIF|DISTINCT FROM|CASE|IN)\M$re$;
+  RETURN format(CASE WHEN operator_schemas IS NULL THEN '%s;'
+    ELSE 'SET LOCAL search_path = pg_catalog, %2$s, pg_temp; %1$s; SET LOCAL search_path = pg_catalog, pg_temp;' END,
+    statement, operator_schemas);
+END
+$$;
+COMMENT ON FUNCTION idgen._create_statement IS 'internal: the statement that creates an object again';
+
+CREATE FUNCTION idgen._fill_materialized_view(view regclass, query text) RETURNS void
+AS 'MODULE_PATHNAME', 'idgen_fill_materialized_view' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._fill_materialized_view IS
+  'internal: gives a materialized view that was just created WITH NO DATA the rows of a query';
+
+CREATE FUNCTION idgen._restore_rows(view regclass, saved regclass) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+BEGIN
+  PERFORM idgen._fill_materialized_view(view, format('SELECT %s FROM %s', string_agg(
+    format('%I::%s', a.attname, format_type(a.atttypid, a.atttypmod)), ', ' ORDER BY a.attnum), saved))
+  FROM pg_attribute a WHERE a.attrelid = view AND a.attnum > 0;
+END
+$$;
+COMMENT ON FUNCTION idgen._restore_rows IS 'internal: fills a rebuilt materialized view with its old rows';
+
+CREATE FUNCTION idgen._name_partition_index(partition regclass, parent_index regclass, index_name name)
+RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  present pg_class := (
+    SELECT c FROM pg_index i JOIN pg_inherits h ON h.inhrelid = i.indexrelid JOIN pg_class c ON c.oid = i.indexrelid
+    WHERE i.indrelid = partition AND h.inhparent = parent_index);
+  holder regclass := (SELECT c.oid FROM pg_class c WHERE c.relname = index_name COLLATE "C"
+                        AND c.relnamespace = present.relnamespace AND c.relispartition);
+BEGIN
+  IF holder <> present.oid THEN
+    EXECUTE format('ALTER INDEX %s RENAME TO idgen_replaced_%s', holder, holder::oid);
+  END IF;
+  IF present.relname <> index_name COLLATE "C" THEN
+    EXECUTE format('ALTER INDEX %s RENAME TO %I', present.oid::regclass, index_name);
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._name_partition_index IS 'internal: gives the index of a partition its old name';
+
+CREATE FUNCTION idgen._name_partition_key(partition regclass, parent_key name, key_name name) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  present name := (SELECT k.conname FROM pg_constraint k JOIN pg_constraint p ON p.oid = k.conparentid
+                   WHERE k.conrelid = partition AND p.conrelid <> partition AND p.conname = parent_key COLLATE "C");
+  holder oid := (SELECT k.oid FROM pg_constraint k WHERE k.conrelid = partition AND k.conname = key_name COLLATE "C");
+BEGIN
+  IF present <> key_name COLLATE "C" THEN
+    IF holder IS NOT NULL THEN
+      EXECUTE format('ALTER TABLE %s RENAME CONSTRAINT %I TO idgen_replaced_%s', partition, key_name, holder);
+    END IF;
+    EXECUTE format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', partition, present, key_name);
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._name_partition_key IS 'internal: gives the foreign key of a partition its old name';
+
+CREATE FUNCTION idgen._repair_statements(columns idgen._column[]) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH on_column AS MATERIALIZED (
+    SELECT d.classid, d.objid
+    FROM unnest(columns) c, idgen._family(c.tbl) f, idgen._column_number(f.member, c.col) attnum, pg_depend d
+    WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, f.member, attnum)
+      AND (d.classid = ANY ('{pg_constraint,pg_statistic_ext}'::regclass[])
+           OR d.classid = 'pg_class'::regclass AND EXISTS (SELECT FROM pg_index i WHERE i.indexrelid = d.objid))
+  ), remade AS MATERIALIZED (
+    SELECT o.*, tbl, (SELECT count(*) FROM pg_partition_ancestors(tbl)) AS depth
+    FROM (TABLE on_column
+          UNION
+          SELECT 'pg_class'::regclass, k.conindid
+          FROM on_column o JOIN pg_constraint k ON (k.tableoid, k.oid) = (o.classid, o.objid)
+          WHERE k.contype IN ('p', 'u', 'x')) o, idgen._relation_of(o.classid, o.objid) tbl
+    WHERE idgen._is_owner(tbl)
+  ), step (stage, depth, statement) AS (
+    SELECT s.stage, r.depth, s.statement
+    FROM remade r JOIN pg_class i ON (i.tableoid, i.oid) = (r.classid, r.objid)
+    JOIN pg_inherits h ON h.inhrelid = i.oid,
+      LATERAL (VALUES
+        (1, format('SELECT idgen._name_partition_index(%L, %L, %L);', r.tbl, h.inhparent::regclass, i.relname)),
+        (2, CASE i.relkind WHEN 'i' THEN
+          'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END)
+      ) s (stage, statement)
+    UNION
+    SELECT 1, r.depth, format('SELECT idgen._name_partition_key(%L, %L, %L);', r.tbl, p.conname, k.conname)
+    FROM remade r JOIN pg_constraint k ON (k.tableoid, k.oid) = (r.classid, r.objid) AND k.contype = 'f'
+    JOIN pg_constraint p ON p.oid = k.conparentid AND p.conrelid <> k.conrelid
+    UNION
+    SELECT 2, 0, idgen._setting_statements(r.classid, r.objid) FROM remade r
+  )
+  SELECT s.statement FROM step s WHERE s.statement IS NOT NULL ORDER BY s.stage, s.depth, s.statement COLLATE "C";
+END
+$$;
+COMMENT ON FUNCTION idgen._repair_statements IS
+  'internal: the statements that restore what ALTER TYPE forgets';
+
+CREATE FUNCTION idgen._reached_columns(tbl regclass, col name) RETURNS SETOF idgen._column
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE fed (attrelid, attname) AS (
+    SELECT tbl::oid, col COLLATE "C"
+    UNION
+    SELECT onward.*
+    FROM fed JOIN pg_attribute a USING (attrelid, attname), LATERAL (
+      SELECT i.inhrelid, a.attname FROM pg_inherits i WHERE i.inhparent = a.attrelid
+      UNION ALL
+      SELECT source.attrelid, source.attname
+      FROM pg_depend d  -- indexed by the referenced column, as pg_constraint is not
+      JOIN pg_constraint k ON k.oid = d.objid AND k.confrelid = a.attrelid
+      JOIN pg_attribute source ON source.attrelid = k.conrelid
+        AND source.attnum = k.conkey[array_position(k.confkey, a.attnum)]
+      WHERE d.classid = 'pg_constraint'::regclass AND d.refclassid = 'pg_class'::regclass
+        AND d.refobjid = a.attrelid AND d.refobjsubid = a.attnum
+    ) onward
+  )
+  SELECT fed.attrelid::regclass, fed.attname FROM fed;
+END
+$$;
+COMMENT ON FUNCTION idgen._reached_columns IS 'internal: a key and the columns that its values reach';
+
+CREATE FUNCTION idgen._narrow_columns(tbl regclass, col name)
+RETURNS TABLE (narrow_table regclass, narrow_column name, type_id regtype)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT declaring, a.attname, a.atttypid::regtype
+  FROM idgen._reached_columns(tbl, col) r JOIN pg_attribute a ON (a.attrelid, a.attname) = (r.tbl, r.col),
+    idgen._declaring_tables(a.attrelid, a.attname) declaring
+  WHERE idgen._integer_type(a.atttypid) <> 'bigint'::regtype;
+END
+$$;
+COMMENT ON FUNCTION idgen._narrow_columns IS
+  'internal: the columns narrower than bigint that the values of a key reach';
+
+CREATE FUNCTION idgen._columns_to_widen(tbl regclass, col name) RETURNS idgen._column[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN ARRAY(SELECT ROW(n.narrow_table, n.narrow_column)::idgen._column FROM idgen._narrow_columns(tbl, col) n
+               ORDER BY n.narrow_table <> tbl, n.narrow_table::text COLLATE "C", n.narrow_column COLLATE "C");
+END
+$$;
+COMMENT ON FUNCTION idgen._columns_to_widen IS 'internal: the narrow columns of a key, its own first';
+
+CREATE FUNCTION idgen._alter_statements(columns idgen._column[]) RETURNS TABLE (tbl regclass, statement text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.tbl, format('ALTER TABLE %s %s;', c.tbl,
+                       string_agg(format('ALTER COLUMN %I TYPE bigint', c.col), ', ' ORDER BY c.col))
+  FROM unnest(columns) WITH ORDINALITY c
+  GROUP BY c.tbl
+  ORDER BY min(c.ordinality);
+END
+$$;
+COMMENT ON FUNCTION idgen._alter_statements IS 'internal: the statements that change the columns to bigint';
+
+CREATE FUNCTION idgen._widening_steps(columns idgen._column[])
+RETURNS TABLE (phase text, tbl regclass, statement text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH dependent AS MATERIALIZED (
+    SELECT d.*, d.kind IN ('index', 'statistics object') AS needs_rows FROM idgen._dependents(columns) WITH ORDINALITY d
+  ), populated AS MATERIALIZED (
+    SELECT d.rel, d.ordinality, format('%s.idgen_saved_%s', c.relnamespace::regnamespace, c.oid) AS saved
+    FROM dependent d JOIN pg_class c ON c.oid = d.objid
+    WHERE d.kind = 'materialized view' AND c.relispopulated
+  ), step (phase, object, place, tbl, statement) AS (
+    SELECT 'save', p.ordinality, 0::bigint, p.rel, format('CREATE UNLOGGED TABLE %s AS TABLE %s;', p.saved, p.rel)
+    FROM populated p
+    UNION ALL
+    SELECT 'drop', -d.ordinality, 0, d.rel, CASE d.kind
+      WHEN 'default value' THEN (
+        SELECT format('ALTER VIEW %s ALTER COLUMN %I DROP DEFAULT;', d.rel, a.attname)
+        FROM pg_attrdef v JOIN pg_attribute a ON (a.attrelid, a.attnum) = (v.adrelid, v.adnum) WHERE v.oid = d.objid)
+      ELSE idgen._drop_statement(d.classid, d.objid) END
+    FROM dependent d
+    UNION ALL
+    SELECT 'alter', a.ordinality, 0, a.tbl, a.statement FROM idgen._alter_statements(columns) WITH ORDINALITY a
+    UNION ALL
+    SELECT 'create', 0, r.place, NULL, r.statement
+    FROM idgen._repair_statements(columns) WITH ORDINALITY r (statement, place)
+    UNION ALL
+    SELECT CASE WHEN d.needs_rows THEN 'refresh' ELSE 'create' END, d.ordinality, s.place, d.rel, s.statement
+    FROM dependent d, unnest(idgen._create_statement(d.classid, d.objid)
+      || ARRAY(SELECT idgen._setting_statements(d.classid, d.objid))) WITH ORDINALITY s (statement, place)
+    UNION ALL
+    SELECT s.phase, p.ordinality, s.place, p.rel, s.statement
+    FROM populated p, LATERAL (VALUES
+      ('refresh', 1, format('SELECT idgen._restore_rows(%L, %L);', p.rel, p.saved)),
+      ('refresh', 2, format('DROP TABLE %s;', p.saved)),
+      ('analyze', 1, format('ANALYZE %s;', p.rel))) s (phase, place, statement)
+    UNION ALL
+    SELECT DISTINCT 'analyze', 0, f.member::oid::bigint, f.member, format('ANALYZE %s;', f.member)
+    FROM unnest(columns) c, idgen._family(c.tbl) f
+    WHERE (SELECT NOT r.relispartition OR f.depth = 0 FROM pg_class r WHERE r.oid = f.member)
+  )
+  SELECT s.phase, s.tbl, s.statement FROM step s
+  ORDER BY array_position('{save,drop,alter,create,refresh,analyze}', s.phase), s.object, s.place;
+END
+$$;
+COMMENT ON FUNCTION idgen._widening_steps IS
+  'internal: the statements that widen columns and rebuild what uses them, in running order';
+
+CREATE FUNCTION idgen._width_obstacles(columns idgen._column[]) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  narrow record;
+BEGIN
+  IF columns = '{}' THEN
+    RETURN;
+  END IF;
+  RETURN QUERY SELECT * FROM idgen._dependent_blockers(columns);
+
+  FOR narrow IN
+    SELECT c.tbl, a.atttypid::regtype AS type_id, idgen._integer_type(a.atttypid) AS base,
+      format('%s.%I', c.tbl, c.col) AS label,
+      -- The bare ALTER would fail on what widen => true rebuilds.
+      CASE WHEN NOT EXISTS (SELECT FROM idgen._dependents(columns)) THEN w.statement END AS fix,
+      EXISTS (  -- a column of a partition key is an internal part of its table
+        SELECT FROM idgen._family(c.tbl) f
+        JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = f.member
+          AND d.objsubid = idgen._column_number(f.member, c.col) AND d.refobjid = f.member AND d.deptype = 'i'
+      ) AS partitions,
+      (SELECT bool_and(idgen._is_owner(f.member)) FROM idgen._family(c.tbl) f) AS is_owner
+    FROM unnest(columns) WITH ORDINALITY c
+    JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.tbl, c.col)
+    JOIN idgen._alter_statements(columns) w ON w.tbl = c.tbl
+    ORDER BY c.ordinality
+  LOOP
+    RETURN NEXT CASE
+      WHEN narrow.partitions THEN ROW('blocker',
+        format('%s is %s and in a partition key, so it cannot be widened. '
+               'Copy the rows to a table in which it is bigint.', narrow.label, narrow.base), NULL)::idgen._obstacle
+      WHEN narrow.type_id <> narrow.base THEN ROW('blocker',
+        format('%s is of domain %s over %s. As bigint it will lose the rules of the domain.',
+               narrow.label, narrow.type_id, narrow.base), narrow.fix)::idgen._obstacle
+      WHEN NOT narrow.is_owner THEN ROW('blocker',
+        format('%s is %s, and only its owner can widen it.', narrow.label, narrow.base), narrow.fix)::idgen._obstacle
+      ELSE ROW('narrow',
+        format('%s is %s, narrower than bigint.', narrow.label, narrow.base), narrow.fix)::idgen._obstacle
+    END;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._width_obstacles IS 'internal: the narrow columns, and what pins them';
+
+CREATE FUNCTION idgen._widening_blockers(tbl regclass, col name) RETURNS TABLE (problem text, fix text)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT o.problem, o.fix FROM idgen._width_obstacles(idgen._columns_to_widen(tbl, col)) o WHERE o.kind = 'blocker';
+END
+$$;
+COMMENT ON FUNCTION idgen._widening_blockers IS 'internal: why the columns that a key reaches cannot be widened';
+
+CREATE FUNCTION idgen._greatest_keys(tbl regclass, col name, OUT ahead bigint, OUT beyond bigint)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET enable_indexscan = on SET jit = off SET row_security = off AS $$
+BEGIN
+  EXECUTE format(CASE WHEN idgen._is_indexed(tbl, col)
+    THEN 'SELECT (SELECT max(%2$I) FROM %1$s WHERE %2$I BETWEEN $1 AND $2), max(%2$I) FROM %1$s WHERE %2$I > $2'
+    ELSE 'SELECT max(%2$I) FILTER (WHERE %2$I <= $2), max(%2$I) FILTER (WHERE %2$I > $2) FROM %1$s WHERE %2$I >= $1'
+    END, tbl, col)
+  INTO ahead, beyond
+  USING @extschema@.snowflake_min(clock_timestamp()), @extschema@.snowflake_max('infinity');
+END
+$$;
+COMMENT ON FUNCTION idgen._greatest_keys IS
+  'internal: the greatest key between the present tick and the end of the layout, and the greatest beyond';
+
+CREATE FUNCTION idgen._key_obstacles(tbl regclass, col name, may_scan boolean)
+RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  greatest_key bigint;
+  beyond bigint;
+  present bigint;
+  fix text;
+BEGIN
+  IF NOT has_column_privilege(tbl, col, 'SELECT') OR NOT has_schema_privilege(
+    (SELECT c.relnamespace FROM pg_class c WHERE c.oid = tbl), 'USAGE')
+  THEN
+    RETURN NEXT ROW('blocker', format('Role %I may not read the keys of %s.%I.', current_user, tbl, col),
+                    NULL)::idgen._obstacle;
+  ELSIF row_security_active(tbl) THEN
+    RETURN NEXT ROW('blocker',
+      format('Row-level security may hide keys of %s.%I. Use a role with BYPASSRLS, or lift FORCE '
+             'and restore it in the same transaction.', tbl, col),
+      format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', tbl))::idgen._obstacle;
+  ELSIF may_scan OR idgen._is_indexed(tbl, col) THEN
+    SELECT * INTO greatest_key, beyond FROM idgen._greatest_keys(tbl, col);
+    present := @extschema@.snowflake_max(clock_timestamp());
+  END IF;
+
+  IF greatest_key > present THEN
+    fix := format('UPDATE %1$s SET %2$I = %3$s WHERE %2$I > %4$s AND %2$I <= %5$s;',
+                  tbl, col, idgen._snowflake_default(), present, greatest_key);
+    IF (SELECT a.attidentity = 'a' FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col)
+    THEN
+      fix := format(E'%1$s BY DEFAULT;\n%2$s\n%1$s ALWAYS;',
+                    format('ALTER TABLE %s ALTER COLUMN %I SET GENERATED', tbl, col), fix);
+    END IF;
+    RETURN NEXT ROW('blocker',
+      format('%s.%I has keys up to %s, and new IDs will rise from %s. If the keys are IDs of another '
+             'layout, choose that one with idgen.configure(). Otherwise renumber them.',
+             tbl, col, greatest_key, present),
+      fix)::idgen._obstacle;
+  END IF;
+  IF beyond IS NOT NULL THEN
+    RETURN NEXT ROW('warning',
+      format('%s.%I has keys up to %s, which the layout cannot hold, so new rows will sort below them. '
+             'Choose a layout with more bits with idgen.configure(), or renumber them.', tbl, col, beyond),
+      NULL)::idgen._obstacle;
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._key_obstacles IS 'internal: keys that new IDs would meet, or hidden keys';
+
+CREATE FUNCTION idgen._rejects(condition text, operand text, id bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+DECLARE
+  on_parameter text := replace(condition, '(' || operand, '($1');
+  accepted boolean;
+BEGIN
+  IF on_parameter ~ ('^([<>=()0-9 '',[\]]|(?<=[''(,])-|\$1[ )]|AND|OR|NOT|IS|NULL|ANY|ARRAY'
+                     '|::(smallint|integer|bigint|numeric))+$') THEN
+    -- Without the casts of the operand, which the ID might overflow.
+    EXECUTE 'SELECT ' || regexp_replace(on_parameter, '(?<=\(\$1\))::\w+', '', 'g')
+    INTO accepted USING id;
+  END IF;
+  RETURN accepted IS FALSE;
+END
+$$;
+COMMENT ON FUNCTION idgen._rejects IS 'internal: whether a condition is sure to be false for an ID';
+
+CREATE FUNCTION idgen._foreign_key_obstacles(tbl regclass, col name) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  attnum smallint := idgen._column_number(tbl, col);
+BEGIN
+  RETURN QUERY
+  SELECT 'blocker',
+    format('%s.%I takes its values from %s, by foreign key %I. Adopt the key of that table.',
+           tbl, col, k.confrelid::regclass, k.conname), NULL
+  FROM pg_constraint k
+  WHERE k.conrelid = tbl AND k.contype = 'f' AND k.conparentid = 0 AND attnum = ANY (k.conkey)
+    AND (k.confrelid, k.confkey[array_position(k.conkey, attnum)]) <> (tbl, attnum);
+END
+$$;
+COMMENT ON FUNCTION idgen._foreign_key_obstacles IS 'internal: the foreign keys that fill a column';
+
+CREATE FUNCTION idgen._constraint_obstacles(tbl regclass, col name) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+DECLARE
+  new_id bigint := @extschema@.snowflake_min(clock_timestamp());
+  target pg_attribute;
+BEGIN
+  SELECT * INTO target FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col;
+
+  RETURN QUERY
+  SELECT 'blocker',
+    format('Constraint %I on %s rejects %s as %s.%I.', c.conname, c.holder, new_id, tbl, col),
+    format('ALTER %s %s DROP CONSTRAINT %I;', c.kind, c.holder, c.conname)
+  FROM (
+    SELECT k.conname, 'TABLE' AS kind, tbl::text AS holder
+    FROM pg_constraint k
+    WHERE k.conrelid = tbl AND k.conkey = ARRAY[target.attnum]
+      AND to_jsonb(k) -> 'conenforced' IS DISTINCT FROM 'false'  -- a column from PostgreSQL 18 on
+      AND idgen._rejects(pg_get_expr(k.conbin, k.conrelid), quote_ident(col), new_id)
+    UNION ALL
+    SELECT k.conname, 'DOMAIN', t::text
+    FROM idgen._type_and_bases(target.atttypid) t JOIN pg_constraint k ON k.contypid = t
+    WHERE idgen._rejects(pg_get_expr(k.conbin, 0), 'VALUE', new_id)
+  ) c;
+
+  RETURN QUERY
+  SELECT 'blocker',
+    format('No partition of %s takes %s as %I. Create one for the new IDs.', tbl, new_id, col), NULL
+  FROM idgen._family(tbl) f JOIN pg_class c ON c.oid = f.member
+  WHERE f.depth > 0 AND c.relispartition AND c.relkind <> 'p'
+  HAVING bool_and(idgen._rejects(pg_get_partition_constraintdef(c.oid), quote_ident(col), new_id));
+END
+$$;
+COMMENT ON FUNCTION idgen._constraint_obstacles IS
+  'internal: the constraints and partition bounds that would reject a new ID';
+
+CREATE FUNCTION idgen._sequence_note(seq regclass, OUT remark text, OUT generated text,
+                                     OUT column_name text, OUT index_name text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  note text := obj_description(seq, 'pg_class');
+  identifier CONSTANT text := '(?:(?:"[^"]*")+|[^ ."]+)';
+  marker text := format($re$\n?idgen: was (?:GENERATED (ALWAYS|BY DEFAULT) AS IDENTITY|the sequence)$re$
+                        || $re$(?: of (%1$s\.%1$s\.%1$s)(?: in index (%1$s))?)?\Z$re$, identifier);
+  parts text[] := regexp_match(note, marker);
+BEGIN
+  SELECT nullif(regexp_replace(note, marker, ''), ''), parts[1], parts[2], parts[3]
+  INTO remark, generated, column_name, index_name;
+END
+$$;
+COMMENT ON FUNCTION idgen._sequence_note IS 'internal: the parts of the comment on a sequence';
+
+CREATE FUNCTION idgen._own_sequences(tbl regclass, col name) RETURNS SETOF idgen._own_sequence
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT ON (f.depth, f.member) f.member, s.seqrelid::regclass, d.deptype = 'i',
+    CASE a.attidentity WHEN 'a' THEN 'ALWAYS' WHEN 'd' THEN 'BY DEFAULT' ELSE note.generated END, note.remark
+  FROM idgen._family(tbl) f
+  JOIN pg_attribute a ON a.attrelid = f.member AND a.attname = col
+  JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.refclassid = d.classid
+    AND d.refobjid = a.attrelid AND d.refobjsubid = a.attnum
+  JOIN pg_sequence s ON s.seqrelid = d.objid,
+    idgen._sequence_note(s.seqrelid) note
+  -- A serial column that was later made an identity may own two.
+  ORDER BY f.depth, f.member, d.deptype = 'i' DESC, note.generated IS NULL, s.seqrelid;
+END
+$$;
+COMMENT ON FUNCTION idgen._own_sequences IS
+  'internal: the sequences that a column owns in a table and its descendants, parents first';
+
+CREATE FUNCTION idgen._is_former_identity(own idgen._own_sequence) RETURNS boolean
+LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+RETURN (own).is_identity AND (own).generated IS NULL;
+COMMENT ON FUNCTION idgen._is_former_identity IS 'internal: whether a sequence has outlived its identity';
+
+CREATE FUNCTION idgen._column_identity(tbl regclass, col name, OUT column_name text, OUT index_name text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+BEGIN
+  column_name := format('%s.%I', idgen._qualified_name(tbl), col);
+  SELECT quote_ident(c.relname) INTO index_name FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+  WHERE i.indrelid = tbl AND i.indkey[0] = idgen._column_number(tbl, col)
+  ORDER BY i.indisprimary DESC, c.relname;
+END
+$$;
+COMMENT ON FUNCTION idgen._column_identity IS 'internal: how the comment on a sequence names its column';
+
+CREATE FUNCTION idgen._detached_sequences(tbl regclass, col name) RETURNS SETOF idgen._own_sequence
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT ON (f.depth, f.member) f.member, s.oid::regclass, false, note.generated, note.remark
+  FROM idgen._family(tbl) f JOIN pg_class t ON t.oid = f.member, idgen._column_identity(f.member, col) named,
+    LATERAL (SELECT c.oid, c.relowner FROM pg_description d JOIN pg_class c ON c.oid = d.objoid
+             WHERE d.classoid = 'pg_class'::regclass AND c.relkind = 'S' AND c.relnamespace = t.relnamespace
+               AND (strpos(d.description, named.column_name COLLATE "C") > 0
+                    OR strpos(d.description, named.index_name COLLATE "C") > 0)
+             OFFSET 0) s,
+    idgen._sequence_note(s.oid) note
+  WHERE (note.column_name = named.column_name COLLATE "C" OR note.index_name = named.index_name COLLATE "C")
+    AND NOT EXISTS (SELECT FROM idgen._own_sequences(tbl, col) o WHERE o.tbl = f.member)
+  ORDER BY f.depth, f.member, s.relowner <> t.relowner, note.column_name <> named.column_name COLLATE "C", s.oid DESC;
+END
+$$;
+COMMENT ON FUNCTION idgen._detached_sequences IS 'internal: the sequences that an adopted column has let go';
+
+CREATE FUNCTION idgen._note_statement(own idgen._own_sequence, col name) RETURNS text
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT format('COMMENT ON SEQUENCE %s IS %L;', own.seq, concat(
+      own.remark || E'\n', 'idgen: was ', coalesce('GENERATED ' || own.generated || ' AS IDENTITY', 'the sequence'),
+      ' of ', named.column_name, ' in index ' || named.index_name))
+    FROM idgen._column_identity(own.tbl, col) named);
+END
+$$;
+COMMENT ON FUNCTION idgen._note_statement IS 'internal: the statement that notes the column of a sequence';
+
+CREATE FUNCTION idgen._succession_statements(seq regclass, creation text[], OUT statements text[],
+                                             OUT predecessor text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  old pg_class;
+  interim_name text := format('idgen_replaced_%s', seq::oid);
+BEGIN
+  SELECT * INTO old FROM pg_class c WHERE c.oid = seq;
+  predecessor := format('%s.%I', old.relnamespace::regnamespace, interim_name);
+  statements := format('ALTER SEQUENCE %s RENAME TO %I;', seq, interim_name) || creation
+    || format('SELECT pg_catalog.setval(%L, last_value, is_called) FROM %s;', seq, predecessor)
+    || ARRAY(
+      SELECT format('GRANT %s ON SEQUENCE %s TO %s%s;', g.privilege_type, seq,
+                    idgen._role_name(g.grantee),
+                    CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END)
+      FROM aclexplode(old.relacl) g WHERE g.grantee <> old.relowner);
+END
+$$;
+COMMENT ON FUNCTION idgen._succession_statements IS
+  'internal: the statements that pass the name, position and grants of a sequence to a new one';
+
+CREATE FUNCTION idgen._drop_identity_statements(own idgen._own_sequence, col name) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  drop_identity text := format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', own.tbl, col);
+BEGIN
+  IF NOT idgen._can_replace(own.seq) THEN
+    RETURN ARRAY[drop_identity];
+  END IF;
+  RETURN (idgen._succession_statements(own.seq, ARRAY[
+    format('CREATE SEQUENCE %s %s;',
+           idgen._qualified_name(own.seq), idgen._sequence_options(own.seq)),
+    format('ALTER SEQUENCE %s OWNER TO %s;', own.seq,
+           (SELECT c.relowner::regrole FROM pg_class c WHERE c.oid = own.seq))
+  ])).statements || ARRAY[drop_identity, idgen._note_statement(own, col)];
+END
+$$;
+COMMENT ON FUNCTION idgen._drop_identity_statements IS
+  'internal: the statements that replace an identity with an ordinary sequence';
+
+CREATE FUNCTION idgen._sequence_obstacles(tbl regclass, col name) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT 'blocker',
+    format('%s uses sequence %s, which goes with the identity of %s.%I. Change it first.',
+           pg_describe_object(d.classid, d.objid, d.objsubid), own.seq, own.tbl, col), NULL
+  FROM idgen._own_sequences(tbl, col) own
+  JOIN pg_depend d ON d.refclassid = 'pg_class'::regclass AND d.refobjid = own.seq
+  WHERE own.is_identity AND NOT idgen._is_former_identity(own) AND d.deptype = 'n';
+END
+$$;
+COMMENT ON FUNCTION idgen._sequence_obstacles IS 'internal: other users of the sequence of an identity';
+
+CREATE FUNCTION idgen._default_statements(tbl regclass, col name) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  own idgen._own_sequence;
+BEGIN
+  FOR own IN SELECT * FROM idgen._own_sequences(tbl, col) LOOP
+    IF NOT own.is_identity THEN
+      -- A script that names the sequence to set it to the greatest key must find room in it.
+      RETURN QUERY
+      SELECT format('ALTER SEQUENCE %s%s OWNED BY NONE;', own.seq,
+                    CASE WHEN s.seqtypid <> 'bigint'::regtype THEN ' AS bigint' END)
+      FROM pg_sequence s WHERE s.seqrelid = own.seq;
+      RETURN NEXT idgen._note_statement(own, col);
+    ELSIF NOT idgen._is_former_identity(own) THEN
+      RETURN QUERY SELECT unnest(idgen._drop_identity_statements(own, col));
+    END IF;
+  END LOOP;
+  IF NOT idgen._is_adopted(tbl, col) THEN
+    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', tbl, col, idgen._snowflake_default());
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._default_statements IS
+  'internal: the statements that move a bigint column from its sequence to next_snowflake()';
+
+CREATE FUNCTION idgen._snake_case(name text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN lower(regexp_replace(regexp_replace(name COLLATE "C", '([a-z0-9])([A-Z])', $re$\1_\2$re$, 'g'), ':+|[. ]', '_', 'g'));
+COMMENT ON FUNCTION idgen._snake_case IS 'internal: orderLineId as order_line_id';
+
+CREATE FUNCTION idgen._table_names(noun text) RETURNS SETOF text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  WHILE noun <> '' LOOP
+    RETURN QUERY SELECT DISTINCT unnest(ARRAY[noun, noun || 's', noun || 'es', regexp_replace(noun, 'y$', 'ies'),
+                                              regexp_replace(noun, 'person$', 'people')]);
+    noun := substring(noun FROM '_(.*)');
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._table_names IS 'internal: the names that a table of such things may have, best first';
+
+CREATE FUNCTION idgen._narrow_slots(fn pg_proc, code text, OUT slots jsonb, OUT returned text[])
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  WITH parameter AS (
+    SELECT nullif(p.name, '') AS name, p.type_id, p.place, coalesce(p.mode, 'i') AS mode
+    FROM unnest(coalesce(fn.proallargtypes, fn.proargtypes::oid[]), fn.proargnames, fn.proargmodes)
+      WITH ORDINALITY p (type_id, name, mode, place)
+    WHERE p.type_id IS NOT NULL
+  ), slot (name, label) AS (
+    SELECT unnest(ARRAY[p.name, '$' || p.place]), 'parameter ' || coalesce(p.name, '$' || p.place)
+    FROM parameter p WHERE idgen._is_narrow(p.type_id)
+    UNION ALL
+    SELECT m[1], 'variable ' || m[1] FROM regexp_matches(code,
+      $re$(?:;|\mdeclare\M)\s*(?!declare\M)(\w+)\s+(?:constant\s+)?(?:smallint|integer|int[24]?)\M$re$, 'g') m
+    UNION ALL
+    SELECT 'return', 'its result' WHERE idgen._is_narrow(fn.prorettype)
+  )
+  SELECT (SELECT coalesce(jsonb_object_agg(s.name, s.label), '{}') FROM slot s WHERE s.name IS NOT NULL),
+    (SELECT coalesce(array_agg('$' || p.place ORDER BY p.place), '{return}')
+     FROM parameter p WHERE p.mode IN ('o', 'b', 't'))
+  INTO slots, returned;
+END
+$$;
+COMMENT ON FUNCTION idgen._narrow_slots IS 'internal: the narrow parameters and variables of a function';
+
+CREATE FUNCTION idgen._narrow_uses(fn pg_proc) RETURNS TABLE (tbl regclass, col name, how text)
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED ROWS 1
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  code text := idgen._plain_code(CASE WHEN fn.prosqlbody IS NULL THEN fn.prosrc
+                                   ELSE idgen._definition_unless_locked('pg_proc'::regclass, fn.oid) END);
+  narrow record := idgen._narrow_slots(fn, code);
+  is_sql boolean := (SELECT l.lanname = 'sql' FROM pg_language l WHERE l.oid = fn.prolang);
+  row_tables regclass[] := ARRAY(
+    SELECT idgen._relation_of(d.classid, d.objid) FROM pg_depend d
+    WHERE (d.refclassid, d.refobjid, d.classid) = ('pg_proc'::regclass, fn.oid, 'pg_trigger'::regclass));
+BEGIN
+  RETURN QUERY
+  WITH statement AS MATERIALIZED (
+    SELECT s.text FROM string_to_table(code, ';') s (text)
+  ), call AS MATERIALIZED (
+    SELECT s.text, c.reference, c.callee FROM statement s, idgen._narrow_calls(s.text) c
+  ), use (text, reference, slot, how) AS (
+    SELECT c.text, c.reference, NULL, format('a call of %s', c.callee) FROM call c WHERE NOT narrow.slots ? c.reference
+    UNION
+    SELECT s.text, c, NULL, 'a cast' FROM statement s, idgen._narrow_casts(s.text) c
+    UNION
+    SELECT s.text, p.reference, p.slot, NULL
+    FROM statement s,
+      idgen._paired_names(s.text, CASE WHEN is_sql OR s.text ~ $re$\mreturn\M$re$ THEN narrow.returned ELSE '{}' END) n,
+      LATERAL (VALUES (n.one, n.other), (n.other, n.one)) p (slot, reference)
+    WHERE narrow.slots ? p.slot AND p.reference ~ $re$^(\w+\.)*[^\W\d]\w*\Z$re$
+  ), located (tbl, col, slot, how) AS (
+    -- The fields of a loop's record come from a query in another statement.
+    SELECT n.tbl, n.col, u.slot, u.how
+    FROM use u, substring(code FROM format($re$\mfor\s+%s\s+in\M([^;]*)$re$,
+                                           coalesce(substring(u.reference FROM $re$^(\w+)\.$re$), '-'))) loop_query,
+      idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
+                           coalesce(loop_query, u.text), row_tables, fn.pronamespace) n
+    UNION
+    -- A name such as customer_id speaks for itself.
+    SELECT k.tbl, k.col, s.name, NULL
+    FROM jsonb_object_keys(narrow.slots) s (name), idgen._keys_named_like(s.name, fn.pronamespace) k
+    UNION
+    -- A trigger's dynamic SQL can read any column of the row.
+    SELECT t, a.attname, s.name, NULL
+    FROM jsonb_object_keys(narrow.slots) s (name), unnest(row_tables) t
+    JOIN pg_constraint k ON k.conrelid = t AND k.contype = 'p'
+    JOIN pg_attribute a ON a.attrelid = t AND a.attnum = k.conkey[1]
+    WHERE s.name ~ $re$(^|_)ids?\Z$re$ AND code ~ format($re$\mexecute\M[^;]*\minto\M[^;]*\m%s\M$re$, s.name)
+  )
+  SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
+  FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)
+                           UNION SELECT format('a call of %s', c.callee) FROM call c WHERE c.reference = l.slot) h (how);
+END
+$$;
+COMMENT ON FUNCTION idgen._narrow_uses IS 'internal: the columns whose values a function takes through integer';
+
+CREATE FUNCTION idgen._keys_named_like(slot text, home oid) RETURNS SETOF idgen._column
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.oid::regclass, a.attname
+  FROM idgen._table_names(substring(idgen._snake_case(slot) FROM '^_*(.*)_ids?$')) WITH ORDINALITY n (name, rank)
+  JOIN pg_class c ON c.relname = n.name::name COLLATE "C"
+  JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
+  JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.conkey[1]
+  ORDER BY c.relnamespace <> home, n.rank FETCH FIRST ROW WITH TIES;
+END
+$$;
+COMMENT ON FUNCTION idgen._keys_named_like IS 'internal: the primary key that a name such as customer_id suggests';
+
+CREATE FUNCTION idgen._function_warnings() RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  fn pg_proc;
+BEGIN
+  FOR fn IN
+    SELECT p.* FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang AND l.lanname IN ('sql', 'plpgsql')
+    WHERE p.pronamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
+      AND NOT idgen._is_extension_member(p.tableoid, p.oid)
+  LOOP
+    RETURN QUERY
+    SELECT u.tbl, u.col, format('Function %s%s takes %s.%I through integer, in %s. Change that to bigint.',
+      fn.oid::regprocedure,
+      (SELECT ', run by trigger ' || string_agg(quote_ident(t.tgname), ' and ' ORDER BY t.tgname) || ','
+       FROM pg_trigger t WHERE t.tgrelid = u.tbl AND t.tgfoid = fn.oid),
+      u.tbl, u.col, string_agg(u.how, ' and ' ORDER BY u.how COLLATE "C")) COLLATE "default"
+    FROM idgen._narrow_uses(fn) u
+    GROUP BY u.tbl, u.col;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._function_warnings IS 'internal: the functions that take a column through integer';
+
+CREATE FUNCTION idgen._cast_warnings(columns idgen._column[]) RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH definition AS MATERIALIZED (
+    SELECT DISTINCT o.classid, o.objid
+    FROM unnest(columns) c, LATERAL (
+        SELECT d.classid, d.objid FROM pg_depend d
+        WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, c.tbl, idgen._column_number(c.tbl, c.col))
+          AND (d.deptype = 'n' AND d.classid = ANY ('{pg_rewrite,pg_trigger,pg_policy}'::regclass[])
+               OR EXISTS (SELECT FROM pg_constraint k WHERE (k.tableoid, k.oid, k.contype) = (d.classid, d.objid, 'c'))
+               OR EXISTS (SELECT FROM pg_index i WHERE i.indexrelid = d.objid AND i.indexprs IS NOT NULL))
+        OFFSET 0) d,
+      idgen._whole_object(d.classid, d.objid) o
+  )
+  SELECT DISTINCT n.tbl, n.col, format('%s casts %s.%I to a narrower type than bigint. Remove the cast.',
+                                       pg_describe_object(d.classid, d.objid, 0), n.tbl, n.col) COLLATE "default"
+  FROM definition d, idgen._plain_code(idgen._definition_unless_locked(d.classid, d.objid)) code,
+    idgen._narrow_casts(code) reference,
+    idgen._named_columns(reference, code, ARRAY[idgen._relation_of(d.classid, d.objid)], 0) n;
+END
+$$;
+COMMENT ON FUNCTION idgen._cast_warnings IS 'internal: the views, rules and the like that cast a column to integer';
+
+CREATE FUNCTION idgen._loose_columns() RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
+LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH named AS MATERIALIZED (
+    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, substring(idgen._snake_case(a.attname) FROM '^(.*?)_?ids?$') AS noun
+    FROM pg_attribute a
+    WHERE a.attname ~* '.ids?$' AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+      AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
+  )
+  SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
+  FROM named n, LATERAL (SELECT * FROM pg_class c WHERE c.oid = n.attrelid OFFSET 0) c
+  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> ''
+    AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
+    AND NOT idgen._is_extension_member('pg_class'::regclass, c.oid)
+    AND coalesce(idgen._column_default(n.attrelid, n.attname), '') !~ 'nextval[(]'
+    AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
+END
+$$;
+COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named like x_id that nothing ties to a key';
+
+CREATE FUNCTION idgen._has_foreign_key(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM idgen._family(tbl) f JOIN pg_constraint k ON k.conrelid = f.member
+                 WHERE k.contype = 'f' AND idgen._column_number(f.member, col) = ANY (k.conkey));
+END
+$$;
+COMMENT ON FUNCTION idgen._has_foreign_key IS 'internal: whether a column is part of a foreign key';
+
+CREATE FUNCTION idgen._type_column(tbl regclass, noun text) RETURNS TABLE (col name, nouns text[])
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT a.attname, (
+    SELECT array_agg(DISTINCT idgen._snake_case(v.value)) FROM (
+      SELECT e.enumlabel::text FROM pg_enum e WHERE e.enumtypid = a.atttypid
+      UNION ALL
+      SELECT unnest(s.most_common_vals::text::text[] || s.histogram_bounds::text::text[]) COLLATE "C"
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname)
+      WHERE c.oid = tbl) v (value))
+  FROM pg_attribute a
+  WHERE a.attrelid = tbl AND NOT a.attisdropped AND idgen._snake_case(a.attname) = ANY (
+    ARRAY[noun || '_type', noun || '_table'] || CASE noun
+      WHEN 'object' THEN '{content_type_id}'::text[] WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
+  ORDER BY a.attnum LIMIT 1;
+END
+$$;
+COMMENT ON FUNCTION idgen._type_column IS 'internal: the column that says which table an x_id points into';
+
+CREATE FUNCTION idgen._suggested_tables(noun text, asking regclass, home oid, names jsonb) RETURNS oid[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  prefix text := (SELECT substring(idgen._snake_case(c.relname) FROM '^[^_]*_') FROM pg_class c WHERE c.oid = asking);
+  by_schema jsonb := (
+    SELECT names -> f.form
+    FROM idgen._table_names(noun) WITH ORDINALITY n (name, rank),
+      unnest(ARRAY[prefix || n.name, prefix || replace(n.name, '_', ''), n.name]) WITH ORDINALITY f (form, rank)
+    WHERE names ? f.form ORDER BY NOT names -> f.form ? home::text, n.rank, f.rank LIMIT 1);
+BEGIN
+  RETURN ARRAY(SELECT jsonb_path_query(coalesce(by_schema -> home::text, jsonb_path_query_array(by_schema, '$.*[*]')),
+                                       '$[*]')::bigint::oid);
+END
+$$;
+COMMENT ON FUNCTION idgen._suggested_tables IS 'internal: the tables that a name such as customer may mean';
+
+CREATE FUNCTION idgen._table_directory(keys idgen._column[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    WITH named (name, home, id) AS (
+      SELECT idgen._snake_case(c.relname), c.relnamespace, c.oid FROM pg_class c
+      WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition
+      UNION
+      SELECT substring(idgen._snake_case(k.col) FROM '^(.+)_id$'),
+        (SELECT c.relnamespace FROM pg_class c WHERE c.oid = k.tbl), k.tbl
+      FROM unnest(keys) k
+    ), by_schema AS (
+      SELECT n.name, n.home, jsonb_agg(n.id::bigint) AS tables FROM named n
+      WHERE n.name IS NOT NULL AND n.home IS NOT NULL GROUP BY n.name, n.home
+    ), by_name AS (
+      SELECT s.name, jsonb_object_agg(s.home, s.tables) AS schemas FROM by_schema s GROUP BY s.name
+    )
+    SELECT jsonb_object_agg(n.name, n.schemas) FROM by_name n);
+END
+$$;
+COMMENT ON FUNCTION idgen._table_directory IS 'internal: the tables by the names that may stand for them';
+
+CREATE FUNCTION idgen._copy_warnings(keys idgen._column[]) RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  names jsonb := idgen._table_directory(keys);
+BEGIN
+  RETURN QUERY
+  WITH loose AS MATERIALIZED (
+    SELECT l.*, t.col AS type_col, format('%s.%I', l.tbl, l.col) COLLATE "C" AS label, coalesce(
+      (SELECT array_agg(DISTINCT id) FROM unnest(t.nouns) named
+       LEFT JOIN unnest(idgen._suggested_tables(named, l.tbl, l.home, names)) id ON true
+       HAVING bool_and(id IS NOT NULL)),
+      idgen._suggested_tables(l.noun, l.tbl, l.home, names)) AS tables
+    FROM idgen._loose_columns() l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
+  ), warned (subject, warning) AS (
+    SELECT 'table ' || id, format('%s is %s and looks like a copy of the key of %s, but has no foreign key. '
+                                  'If it is one, widen it.', l.label, l.type_id, id::regclass)
+    FROM loose l, unnest(l.tables) id
+    UNION ALL
+    SELECT 'schema ' || l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
+      format('%s (%s, beside %I)', l.label, l.type_id, l.type_col), ' or ' ORDER BY l.label))
+    FROM loose l WHERE l.tables = '{}' AND l.type_col IS NOT NULL GROUP BY l.home
+  ), by_subject (map) AS MATERIALIZED (
+    SELECT jsonb_object_agg(w.subject, w.list)
+    FROM (SELECT v.subject, jsonb_agg(v.warning) AS list FROM warned v GROUP BY v.subject) w
+  )
+  SELECT k.tbl, k.col, jsonb_array_elements_text((SELECT b.map FROM by_subject b) -> subject)
+  FROM unnest(keys) k, unnest(ARRAY['table ' || k.tbl::oid,
+    (SELECT 'schema ' || c.relnamespace FROM pg_class c WHERE c.oid = k.tbl)]) subject
+  -- A counter beside the primary key is not what other tables point at.
+  WHERE k.col ~* 'id$' OR NOT EXISTS (SELECT FROM pg_constraint p WHERE p.conrelid = k.tbl AND p.contype = 'p'
+                                        AND idgen._column_number(k.tbl, k.col) <> ALL (p.conkey));
+END
+$$;
+COMMENT ON FUNCTION idgen._copy_warnings IS 'internal: the narrow columns that look like copies of the keys';
+
+CREATE FUNCTION idgen._bound_takes(partition regclass, id bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT id BETWEEN replace(b.ends[1], 'MINVALUE', '-inf')::numeric
+                        AND replace(b.ends[2], 'MAXVALUE', 'inf')::numeric
+          FROM pg_class c, regexp_match(translate(pg_get_expr(c.relpartbound, 0), '''', ''),
+            $re$^FOR VALUES FROM \((-?\d+|MINVALUE)[,)].* TO \((-?\d+|MAXVALUE)[,)]$re$) b (ends)
+          WHERE c.oid = partition);
+END
+$$;
+COMMENT ON FUNCTION idgen._bound_takes IS 'internal: whether a range partition begins below an ID and ends above';
+
+CREATE FUNCTION idgen._partition_warnings() RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH keyed AS MATERIALIZED (
+    SELECT p.partrelid::regclass AS parent, nullif(p.partdefid, 0)::regclass AS catch_all, a.attname,
+      @extschema@.snowflake_min(clock_timestamp()) AS id
+    FROM pg_partitioned_table p JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.partrelid, p.partattrs[0])
+    WHERE p.partstrat <> 'h' AND idgen._integer_type(a.atttypid) IS NOT NULL
+  )
+  SELECT k.parent, k.attname,
+    CASE WHEN k.catch_all IS NULL THEN format('No partition of %s will take new IDs as %I.', k.parent, k.attname)
+      ELSE format('The default partition %s will take all new rows of %s.', k.catch_all, k.parent) END
+    || ' Create a partition that begins at snowflake_min(now()) first.' COLLATE "default"
+  FROM keyed k
+  WHERE (k.catch_all IS NOT NULL OR idgen._has_foreign_key(k.parent, k.attname))
+    AND NOT EXISTS (SELECT FROM pg_inherits i WHERE i.inhparent = k.parent AND idgen._bound_takes(i.inhrelid, k.id))
+    AND NOT EXISTS (  -- new rows never come to a part of an old range
+      SELECT FROM pg_inherits i JOIN keyed above ON above.parent = i.inhparent AND above.attname = k.attname
+      WHERE i.inhrelid = k.parent AND NOT idgen._bound_takes(k.parent, k.id));
+END
+$$;
+COMMENT ON FUNCTION idgen._partition_warnings IS 'internal: the partitioned tables with no range for new IDs';
+
+CREATE FUNCTION idgen._column_label(tbl regclass, col name) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN tbl::oid::text || ' ' || col::text;
+COMMENT ON FUNCTION idgen._column_label IS 'internal: a column as the key of a map';
+
+CREATE FUNCTION idgen._warnings(keys idgen._column[]) RETURNS jsonb
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+BEGIN
+  RETURN (
+    WITH reach AS MATERIALIZED (
+      SELECT idgen._column_label(k.tbl, k.col) AS key, r FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r
+    ), by_column (map) AS MATERIALIZED (
+      SELECT jsonb_object_agg(c.label, c.list) FROM (
+        SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(w.warning) AS list
+        FROM (SELECT * FROM idgen._function_warnings()
+              UNION ALL SELECT * FROM idgen._cast_warnings(ARRAY(SELECT DISTINCT r FROM reach))
+              UNION ALL SELECT * FROM idgen._copy_warnings(keys)
+              UNION ALL SELECT * FROM idgen._partition_warnings()) w
+        GROUP BY 1) c
+    )
+    SELECT coalesce(jsonb_object_agg(k.key, k.list), '{}') FROM (
+      SELECT reach.key, jsonb_agg(DISTINCT warning COLLATE "C") AS list
+      FROM reach, jsonb_array_elements_text(
+        (SELECT b.map FROM by_column b) -> idgen._column_label((reach.r).tbl, (reach.r).col)) warning
+      GROUP BY reach.key) k);
+END
+$$;
+COMMENT ON FUNCTION idgen._warnings IS 'internal: the warnings of each of the keys that has any';
+
+CREATE FUNCTION idgen._warnings_of(warnings jsonb, tbl regclass, col name) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN ARRAY(SELECT jsonb_array_elements_text(warnings -> idgen._column_label(tbl, col)));
+COMMENT ON FUNCTION idgen._warnings_of IS 'internal: the warnings of one key';
+
+CREATE FUNCTION idgen._adoption_candidates() RETURNS TABLE (tbl regclass, col name, type regtype)
+LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH generated_value AS MATERIALIZED (
+    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.attidentity,
+      idgen._column_default(a.attrelid, a.attname) AS expression
+    FROM pg_class c
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attinhcount = 0 AND NOT a.attisdropped
+    JOIN pg_type t ON t.oid = a.atttypid AND t.typcategory = 'N'
+    WHERE c.relkind IN ('r', 'p') AND NOT pg_is_other_temp_schema(c.relnamespace)
+      AND (a.attidentity <> '' OR a.atthasdef OR t.typdefaultbin IS NOT NULL)
+  )
+  SELECT v.attrelid::regclass, v.attname, v.atttypid::regtype
+  FROM generated_value v
+  WHERE idgen._integer_type(v.atttypid) IS NOT NULL
+    AND NOT idgen._is_extension_member('pg_class'::regclass, v.attrelid)
+    AND (v.attidentity <> '' OR v.expression ~ $re$\mnextval\($re$
+         OR idgen._is_snowflake_default(v.expression)
+         OR v.expression ~ '[(]' AND EXISTS (
+           SELECT FROM pg_constraint k
+           WHERE k.conrelid = v.attrelid AND k.contype = 'p' AND v.attnum = ANY (k.conkey)))
+  ORDER BY v.attrelid::regclass::text COLLATE "C", v.attnum;
+END
+$$;
+COMMENT ON FUNCTION idgen._adoption_candidates IS 'internal: the columns that idgen.adoptable lists';
+
+CREATE FUNCTION idgen._obstacles(tbl regclass, col name, reads text) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY SELECT * FROM idgen._width_obstacles(idgen._columns_to_widen(tbl, col));
+  IF idgen._is_adopted(tbl, col) THEN
+    RETURN;
+  END IF;
+
+  RETURN QUERY
+  SELECT 'blocker', format('Only role %s can alter %s.', c.relowner::regrole, f.member), NULL
+  FROM idgen._family(tbl) f JOIN pg_class c ON c.oid = f.member
+  WHERE NOT idgen._is_owner(f.member);
+  RETURN QUERY SELECT * FROM idgen._sequence_obstacles(tbl, col);
+  RETURN QUERY SELECT * FROM idgen._foreign_key_obstacles(tbl, col);
+  IF reads = 'nothing' THEN
+    RETURN NEXT ROW('warning', format('%s is locked, so its keys and constraints were not checked. '
+                                      'Look again later; adopting it checks them too.', tbl), NULL)::idgen._obstacle;
+    RETURN;
+  END IF;
+  RETURN QUERY SELECT * FROM idgen._constraint_obstacles(tbl, col);
+  IF idgen._is_owner(tbl) THEN
+    RETURN QUERY SELECT * FROM idgen._key_obstacles(tbl, col, may_scan => reads = 'table');
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._obstacles IS 'internal: all that keeps a column from being adopted';
+
+CREATE TYPE idgen._diagnosis AS (blocked boolean, problems text[], fixes text[], warnings text[]);
+COMMENT ON TYPE idgen._diagnosis IS 'internal: the obstacles of a column, gathered in one row';
+
+CREATE FUNCTION idgen._diagnose(tbl regclass, col name, widen boolean, reads text) RETURNS idgen._diagnosis
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  obstacle idgen._obstacle;
+  result idgen._diagnosis := ROW(false, '{}', '{}', '{}')::idgen._diagnosis;
+BEGIN
+  FOR obstacle IN SELECT * FROM idgen._obstacles(tbl, col, reads) LOOP
+    IF obstacle.kind = 'warning' THEN
+      result.warnings := result.warnings || obstacle.problem;
+    ELSIF obstacle.kind = 'blocker' OR NOT widen THEN
+      result.blocked := result.blocked OR obstacle.kind = 'blocker';
+      result.problems := result.problems || obstacle.problem;
+      IF obstacle.fix IS NOT NULL AND obstacle.fix <> ALL (result.fixes) THEN
+        result.fixes := result.fixes || obstacle.fix;
+      END IF;
+    END IF;
+  END LOOP;
+  RETURN result;
+END
+$$;
+COMMENT ON FUNCTION idgen._diagnose IS 'internal: the diagnosis of a column';
+
+CREATE FUNCTION idgen._survey(tbl regclass, col name, widen boolean) RETURNS idgen._diagnosis
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off AS $$
+DECLARE
+  result idgen._diagnosis;
+BEGIN
+  result := idgen._diagnose(tbl, col, widen, reads => 'index');
+  RAISE SQLSTATE 'P0RBK';
+EXCEPTION
+  WHEN SQLSTATE 'P0RBK' THEN
+    RETURN result;
+  WHEN lock_not_available OR undefined_table THEN
+    RETURN idgen._diagnose(tbl, col, widen, reads => 'nothing');
+END
+$$;
+COMMENT ON FUNCTION idgen._survey IS 'internal: a diagnosis that neither waits for a lock nor keeps one';
+
+CREATE TYPE idgen._task AS (action text, tbl regclass, cols name[], message text);
+COMMENT ON TYPE idgen._task IS 'internal: one part of the work of adopt_all';
+
+CREATE FUNCTION idgen._task_columns(task idgen._task) RETURNS idgen._column[]
+LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+RETURN ARRAY(SELECT ROW((task).tbl, col)::idgen._column FROM unnest((task).cols) col);
+COMMENT ON FUNCTION idgen._task_columns IS 'internal: the columns that a task is about';
+
+CREATE FUNCTION idgen._is_finished(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN idgen._is_adopted(tbl, col) AND idgen._columns_to_widen(tbl, col) = '{}'
+    AND NOT EXISTS (SELECT FROM idgen._default_statements(tbl, col));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_finished IS 'internal: whether adopting a column would change nothing';
+
+CREATE FUNCTION idgen._schema_named(schema_name text) RETURNS oid
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  id oid := (SELECT n.oid FROM pg_namespace n
+             WHERE schema_name COLLATE "C" IN (n.nspname, '"' || replace(n.nspname, '"', '""') || '"')
+               OR n.nspname = lower(schema_name COLLATE "C")
+             ORDER BY n.nspname <> schema_name COLLATE "C" LIMIT 1);
+BEGIN
+  IF id IS NULL THEN
+    RAISE invalid_schema_name USING MESSAGE = format('schema %L does not exist', schema_name),
+      HINT = 'Give each schema as an element of its own, as in ''{public,billing}'', or null for all.';
+  END IF;
+  RETURN id;
+END
+$$;
+COMMENT ON FUNCTION idgen._schema_named IS 'internal: the schema of that name';
+
+CREATE FUNCTION idgen._tasks(schemas text[], widen boolean) RETURNS SETOF idgen._task
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  homes oid[] := ARRAY(SELECT idgen._schema_named(s) FROM unnest(schemas) s);
+BEGIN
+  IF widen IS NULL THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'widen may not be null';
+  END IF;
+  RETURN QUERY
+  WITH unfinished AS MATERIALIZED (
+    SELECT c.* FROM idgen._adoption_candidates() WITH ORDINALITY c
+    WHERE CASE WHEN schemas IS NULL OR (SELECT r.relnamespace FROM pg_class r WHERE r.oid = c.tbl) = ANY (homes)
+      THEN NOT idgen._is_finished(c.tbl, c.col) END
+  ), key AS MATERIALIZED (
+    SELECT u.*, d.*, d.problems = '{}' AS moves FROM unfinished u, idgen._survey(u.tbl, u.col, widen) d
+  ), task (stage, place, action, tbl, cols, message) AS (
+    SELECT 1, min(k.ordinality), 'warn', NULL::regclass, NULL::name[], warning COLLATE "C"
+    FROM key k, unnest(k.warnings || idgen._warnings_of(
+      (SELECT idgen._warnings(ARRAY(SELECT ROW(m.tbl, m.col)::idgen._column FROM key m WHERE m.moves))),
+      k.tbl, k.col)) warning
+    WHERE k.moves GROUP BY warning COLLATE "C"
+    UNION ALL
+    SELECT 2, min(k.ordinality), 'widen', c.tbl, array_agg(DISTINCT c.col), NULL
+    FROM key k, unnest(idgen._columns_to_widen(k.tbl, k.col)) c WHERE k.moves GROUP BY c.tbl
+    UNION ALL
+    SELECT 3, k.ordinality, 'adopt', k.tbl, ARRAY[k.col], NULL FROM key k WHERE k.moves
+    UNION ALL
+    SELECT 4, k.ordinality, 'skip', k.tbl, ARRAY[k.col], format('skipped %s.%I: %s', k.tbl, k.col,
+      array_to_string(k.problems || CASE WHEN NOT k.blocked THEN 'Pass widen => true.' END, ' ')) COLLATE "C"
+    FROM key k WHERE NOT k.moves
+  )
+  SELECT t.action COLLATE "default", t.tbl, t.cols, t.message COLLATE "default" FROM task t
+  ORDER BY t.stage, t.place, t.tbl::text COLLATE "C", t.message;
+END
+$$;
+COMMENT ON FUNCTION idgen._tasks IS 'internal: the work of adopt_all, in order';
+
+CREATE FUNCTION idgen._task_statements(task idgen._task) RETURNS text[]
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' AS $$
+DECLARE
+  statements text[];
+BEGIN
+  statements := CASE task.action
+    WHEN 'widen' THEN ARRAY(SELECT s.statement FROM idgen._widening_steps(idgen._task_columns(task)) s)
+    ELSE ARRAY(SELECT idgen._default_statements(task.tbl, task.cols[1])) END;
+  RAISE SQLSTATE 'P0RBK';
+EXCEPTION WHEN SQLSTATE 'P0RBK' OR lock_not_available THEN
+  RETURN statements;
+END
+$$;
+COMMENT ON FUNCTION idgen._task_statements IS 'internal: the statements of a task, as things stand now';
+
+CREATE FUNCTION idgen.adoption_plan(schemas text[] DEFAULT NULL, widen boolean DEFAULT false)
+RETURNS TABLE (step integer, transaction integer, tbl regclass, statement text)
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  task idgen._task;
+  statements text[];
+  -- The tables whose widening is left out. A key that reaches one must be left out too.
+  locked regclass[] := '{}';
+BEGIN
+  SELECT 0, 0 INTO step, transaction;
+  FOR task IN SELECT * FROM idgen._tasks(schemas COLLATE "default", widen) LOOP
+    IF task.message IS NOT NULL THEN
+      RAISE NOTICE '%', task.message;
+      CONTINUE;
+    END IF;
+    tbl := task.tbl;
+    statements := idgen._task_statements(task);
+    IF statements IS NULL THEN
+      locked := locked || tbl;
+      RAISE WARNING 'the plan leaves out % and the keys that reach it', tbl USING
+        DETAIL = 'The table, or one that its views use, is locked.', HINT = 'Ask again later.';
+    END IF;
+    CONTINUE WHEN coalesce(statements, '{}') = '{}' OR task.action = 'adopt' AND locked <> '{}'
+      AND locked && ARRAY(SELECT n.narrow_table FROM idgen._narrow_columns(tbl, task.cols[1]) n);
+    transaction := transaction + 1;
+    FOREACH statement IN ARRAY statements LOOP
+      step := step + 1;
+      RETURN NEXT;
+    END LOOP;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen.adoption_plan IS 'the statements that idgen.adopt_all() would run, in order';
+
+CREATE FUNCTION idgen._check_lock_timeout(wait interval) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF wait NOT BETWEEN '1 ms' AND '1 day' THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'lock_timeout must be between 1 ms and 1 day';
+  ELSIF wait > '1 min' THEN
+    RAISE WARNING 'lock_timeout is % seconds', trim_scale(extract(epoch FROM wait)) USING
+      DETAIL = 'Queries on a table queue for as long as its lock is awaited.',
+      HINT = 'A number without a unit means seconds here. For milliseconds, write ''500 ms''.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._check_lock_timeout IS 'internal: refuses an unbounded wait, and warns of a long one';
+
+CREATE FUNCTION idgen._limit_lock_wait(wait interval) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM set_config('lock_timeout', ceil(extract(epoch FROM wait) * 1000)::text, true);
+END
+$$;
+COMMENT ON FUNCTION idgen._limit_lock_wait IS 'internal: sets lock_timeout for the calling function';
+
+CREATE FUNCTION idgen._dependent_relations(columns idgen._column[]) RETURNS SETOF regclass
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY SELECT d.rel FROM idgen._dependents(columns) d WHERE d.rel IS NOT NULL
+  GROUP BY d.rel ORDER BY max(d.depth) DESC, d.rel;
+END
+$$;
+COMMENT ON FUNCTION idgen._dependent_relations IS
+  'internal: the views and tables that a widening rebuilds something of, outermost first';
+
+CREATE FUNCTION idgen._lock_dependents(columns idgen._column[]) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  locked regclass[] := '{}';
+  pending regclass[];
+  rel regclass;
+BEGIN
+  LOOP
+    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) r WHERE r <> ALL (locked));
+    EXIT WHEN pending = '{}';
+    -- An old snapshot would miss the latest grants, definitions and rows.
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+      RAISE invalid_transaction_state USING
+        MESSAGE = 'views, rules, policies and triggers can be rebuilt only under READ COMMITTED',
+        HINT = 'Begin the transaction with BEGIN ISOLATION LEVEL READ COMMITTED.';
+    END IF;
+    FOREACH rel IN ARRAY pending LOOP
+      EXECUTE (SELECT format('ALTER TABLE %s OWNER TO %s', rel, c.relowner::regrole) FROM pg_class c WHERE c.oid = rel);
+    END LOOP;
+    locked := locked || pending;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._lock_dependents IS 'internal: locks what a widening rebuilds, against all use';
+
+CREATE FUNCTION idgen._refuse_if_blocked(tbl regclass, col name, widen boolean, reads text) RETURNS text[]
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  diagnosis idgen._diagnosis;
+BEGIN
+  PERFORM idgen._check_target(tbl, col);
+  diagnosis := idgen._diagnose(tbl, col, widen, reads);
+  IF diagnosis.problems <> '{}' THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('cannot adopt column %s.%I', tbl, col),
+      DETAIL = array_to_string(diagnosis.problems, E'\n'),
+      HINT = array_to_string(CASE
+        WHEN diagnosis.blocked AND diagnosis.fixes = '{}' THEN 'Resolve that, then call again.'
+        WHEN diagnosis.blocked THEN 'Review these statements, and run them first:'
+        WHEN diagnosis.fixes = '{}' THEN 'Pass widen => true, which rewrites these tables and rebuilds what uses them.'
+        ELSE 'Pass widen => true, which rewrites these tables, or run:'
+      END || diagnosis.fixes, E'\n');
+  END IF;
+  RETURN diagnosis.warnings;
+END
+$$;
+COMMENT ON FUNCTION idgen._refuse_if_blocked IS 'internal: raises if a column cannot be adopted';
+
+CREATE FUNCTION idgen._raise_warnings(warnings text[]) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  warning text;
+BEGIN
+  FOREACH warning IN ARRAY warnings LOOP
+    RAISE WARNING '%', warning;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._raise_warnings IS 'internal: tells the caller what will probably break';
+
+CREATE FUNCTION idgen._announce_adoption(tbl regclass, col name) RETURNS void
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  own idgen._own_sequence := (SELECT s FROM idgen._own_sequences(tbl, col) s WHERE s.tbl = $1);
+  former_default text := idgen._column_default(tbl, col);
+  way_back text;
+BEGIN
+  IF own.is_identity AND own.generated = 'ALWAYS' THEN
+    RAISE NOTICE '%.% will accept explicit values, which GENERATED ALWAYS refuses',
+      tbl, quote_ident(col);
+  END IF;
+
+  IF own.is_identity AND own.generated IS NOT NULL AND NOT idgen._can_replace(own.seq) THEN
+    way_back := format(E'ALTER TABLE %1$s ALTER COLUMN %2$I DROP DEFAULT;\n%3$s\n'
+                       'SELECT pg_catalog.setval(%4$L, max(%2$I)) FROM %1$s;',
+                       tbl, col, idgen._identity_statement(own, col), own.seq);
+  ELSIF former_default <> format('nextval(%L::regclass)', own.seq)
+    AND NOT idgen._is_snowflake_default(former_default)
+  THEN
+    way_back := format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', tbl, col, former_default);
+  END IF;
+  IF way_back IS NOT NULL THEN
+    RAISE NOTICE 'idgen.unadopt() will not know how %.% was filled', tbl, quote_ident(col)
+      USING HINT = E'To go back, run:\n' || way_back;
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._announce_adoption IS 'internal: the notices of adopt';
+
+CREATE FUNCTION idgen._widen(columns idgen._column[]) RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  statement text;
+BEGIN
+  PERFORM idgen._lock_dependents(columns);
+  FOREACH statement IN ARRAY ARRAY(SELECT s.statement FROM idgen._widening_steps(columns) s) LOOP
+    PERFORM idgen._run(statement);
+    RETURN NEXT statement;
+  END LOOP;
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
+  RAISE object_not_in_prerequisite_state USING
+    MESSAGE = format('cannot widen %s.%I: %s', (columns[1]).tbl, (columns[1]).col, SQLERRM),
+    DETAIL = concat('Nothing was changed.', ' This statement failed: ' || statement),
+    HINT = 'Change that definition so that it accepts bigint, or drop it and create it again afterwards.';
+END
+$$;
+COMMENT ON FUNCTION idgen._widen IS 'internal: widens columns and rebuilds what uses them';
+
+CREATE FUNCTION idgen._adopt(tbl regclass, col name, widen boolean, dry_run boolean, wait interval, warned boolean)
+RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  statement text;
+  reads_keys boolean;
+  scans boolean;
+  warnings text[];
+BEGIN
+  -- Reads and writes go on under this lock. Two callers queue here and so do not deadlock later.
+  IF NOT dry_run THEN
+    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => false, wait => wait);
+  END IF;
+  reads_keys := NOT idgen._is_adopted(tbl, col);
+  scans := reads_keys AND NOT idgen._is_indexed(tbl, col);
+  IF scans THEN
+    RAISE NOTICE 'scanning %, as no index begins with %', tbl, quote_ident(col);
+  END IF;
+  warnings := idgen._refuse_if_blocked(tbl, col, widen, reads => 'table');
+  IF NOT warned THEN
+    warnings := warnings || idgen._warnings_of(idgen._warnings(ARRAY[ROW(tbl, col)::idgen._column]), tbl, col);
+  END IF;
+  PERFORM idgen._raise_warnings(warnings) WHERE scans OR NOT warned;
+  PERFORM idgen._announce_adoption(tbl, col);
+
+  IF dry_run THEN
+    RETURN QUERY SELECT s.statement FROM idgen._widening_steps(idgen._columns_to_widen(tbl, col)) s;
+  ELSE
+    -- Proves that inserts will get IDs, and freezes the layout that the keys were checked against.
+    PERFORM @extschema@.next_snowflake();
+    PERFORM idgen._wait_for_next_tick() WHERE scans;
+    PERFORM idgen._lock_families(tbl || ARRAY(SELECT c.tbl FROM unnest(idgen._columns_to_widen(tbl, col)) c),
+                                 exclusive => true, wait => wait);
+    -- Again, for what was committed meanwhile.
+    PERFORM idgen._refuse_if_blocked(tbl, col, widen, reads => 'index');
+    IF reads_keys AND NOT scans AND (idgen._greatest_keys(tbl, col)).ahead IS NOT NULL THEN
+      PERFORM idgen._wait_for_next_tick();
+    END IF;
+    RETURN QUERY SELECT idgen._widen(nullif(idgen._columns_to_widen(tbl, col), '{}'));
+  END IF;
+
+  FOREACH statement IN ARRAY ARRAY(SELECT idgen._default_statements(tbl, col)) LOOP
+    PERFORM idgen._run(statement) WHERE NOT dry_run;
+    RETURN NEXT statement;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._adopt IS 'internal: checks a column, and adopts it';
+
+CREATE OR REPLACE FUNCTION idgen.adopt(tbl regclass, col name, widen boolean DEFAULT false,
+                            dry_run boolean DEFAULT false, lock_timeout interval DEFAULT '3 s')
+RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET jit = off AS $$
+DECLARE
+  -- Arguments take the caller's collation, which may clash with that of the catalogs.
+  key name COLLATE "C" := col;
+BEGIN
+  IF num_nulls(tbl, col, widen, dry_run, lock_timeout) > 0 THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'no argument of idgen.adopt() may be null';
+  END IF;
+  PERFORM idgen._check_lock_timeout(lock_timeout);
+  PERFORM idgen._limit_lock_wait(lock_timeout);
+  PERFORM idgen._check_target(tbl, key);
+  IF idgen._is_finished(tbl, key) THEN
+    RAISE NOTICE '%.% is adopted already', tbl, quote_ident(key);
+    RETURN;
+  END IF;
+  RETURN QUERY SELECT idgen._adopt(tbl, key, widen, dry_run, lock_timeout, warned => false);
+END
+$$;
+COMMENT ON FUNCTION idgen.adopt IS
+  'moves a serial or identity column to next_snowflake(), and returns the statements that do it';
+
+CREATE FUNCTION idgen._begin_adoption(schemas text[], widen boolean, wait interval,
+                                      OUT tasks idgen._task[], OUT skipped text[])
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  warnings text[];
+BEGIN
+  IF wait IS NULL THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'lock_timeout may not be null';
+  END IF;
+  PERFORM idgen._check_lock_timeout(wait);
+  SELECT coalesce(array_agg(t) FILTER (WHERE t.message IS NULL), '{}'),
+    coalesce(array_agg(t.message) FILTER (WHERE t.action = 'skip'), '{}'),
+    array_agg(t.message) FILTER (WHERE t.action = 'warn')
+  INTO tasks, skipped, warnings
+  FROM idgen._tasks(schemas COLLATE "default", widen) t;
+  PERFORM idgen._raise_warnings(warnings);
+  -- No table is rewritten for a generator that cannot issue.
+  PERFORM @extschema@.next_snowflake() WHERE tasks <> '{}';
+END
+$$;
+COMMENT ON FUNCTION idgen._begin_adoption IS 'internal: plans the work of adopt_all';
+
+CREATE FUNCTION idgen._widen_table(task idgen._task, wait interval) RETURNS void
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  columns idgen._column[];
+  problems text;
+BEGIN
+  PERFORM idgen._lock_families(ARRAY[task.tbl], exclusive => false, wait => wait);
+  PERFORM idgen._lock_families(ARRAY[task.tbl], exclusive => true, wait => wait);
+  -- The plan may be hours old.
+  columns := ARRAY(SELECT c FROM unnest(idgen._task_columns(task)) c
+                   JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.tbl, c.col)
+                   WHERE idgen._integer_type(a.atttypid) <> 'bigint'::regtype);
+  SELECT string_agg(o.problem, ' ') INTO problems FROM idgen._width_obstacles(columns) o WHERE o.kind = 'blocker';
+  IF problems IS NOT NULL THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = problems;
+  END IF;
+  PERFORM idgen._widen(columns);
+END
+$$;
+COMMENT ON FUNCTION idgen._widen_table IS 'internal: locks one table and widens its columns';
+
+CREATE FUNCTION idgen._carry_out(task idgen._task, number integer, total integer, wait interval) RETURNS text
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET jit = off AS $$
+DECLARE
+  columns text := (SELECT string_agg(quote_ident(c), ', ') FROM unnest(task.cols) c);
+  subject text := CASE task.action WHEN 'widen' THEN format('widening %s (%s)', task.tbl, columns)
+                    ELSE format('%s.%s', task.tbl, columns) END;
+  detail text;
+BEGIN
+  RAISE NOTICE '% of %: %', number, total, CASE task.action WHEN 'widen' THEN subject ELSE 'adopting ' || subject END;
+  PERFORM idgen._limit_lock_wait(wait);
+  PERFORM idgen._check_target(task.tbl, c) FROM unnest(task.cols) c;
+  IF task.action = 'widen' THEN
+    PERFORM idgen._widen_table(task, wait);
+  ELSE
+    PERFORM idgen._adopt(task.tbl, task.cols[1], widen => false, dry_run => false, wait => wait, warned => true);
+  END IF;
+  RETURN NULL;
+EXCEPTION WHEN object_not_in_prerequisite_state OR deadlock_detected OR syntax_error_or_access_rule_violation
+  OR feature_not_supported OR dependent_privilege_descriptors_still_exist OR integrity_constraint_violation
+  OR data_exception THEN
+  GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+  RETURN format('skipped %s: %s', subject, concat_ws('. ', SQLERRM, nullif(translate(detail, E'\n', ' '), '')));
+END
+$$;
+COMMENT ON FUNCTION idgen._carry_out IS 'internal: does one task of adopt_all';
+
+CREATE FUNCTION idgen._end_adoption(tasks idgen._task[], failures text[], skipped text[]) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  done record;
+BEGIN
+  SELECT count(*) FILTER (WHERE t.action = 'widen' AND t.failure IS NULL) AS tables,
+    count(*) FILTER (WHERE t.action = 'adopt' AND t.failure IS NULL) AS keys,
+    count(*) FILTER (WHERE t.action = 'adopt' AND t.failure IS NOT NULL) + cardinality(skipped) AS left_over
+  INTO done FROM unnest(tasks, failures) t (action, tbl, cols, message, failure);
+  RAISE NOTICE 'keys adopted: %, tables widened: %, keys skipped: %', done.keys, done.tables, done.left_over;
+  PERFORM idgen._raise_warnings(array_remove(failures, NULL) || skipped);
+END
+$$;
+COMMENT ON FUNCTION idgen._end_adoption IS 'internal: sums up the work of adopt_all';
+
+CREATE PROCEDURE idgen.adopt_all(schemas text[] DEFAULT NULL, widen boolean DEFAULT false,
+                                 lock_timeout interval DEFAULT '3 s')
+LANGUAGE plpgsql AS $$
+DECLARE
+  tasks idgen._task[];
+  task idgen._task;
+  skipped pg_catalog.text[];
+  failures pg_catalog.text[] := '{}';
+  number pg_catalog.int4 := 0;
+BEGIN
+  -- Inside a transaction block, this fails before any work is done.
+  COMMIT;
+  SELECT * INTO tasks, skipped FROM idgen._begin_adoption(schemas, widen, lock_timeout);
+  FOREACH task IN ARRAY tasks LOOP
+    COMMIT;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    number := pg_catalog.int4pl(number, 1);
+    failures[number] := idgen._carry_out(task, number, pg_catalog.cardinality(tasks), lock_timeout);
+  END LOOP;
+  COMMIT;
+  PERFORM idgen._end_adoption(tasks, failures, skipped);
+END
+$$;
+COMMENT ON PROCEDURE idgen.adopt_all IS 'moves every adoptable key to next_snowflake(), committing as it goes';
+
+CREATE FUNCTION idgen._unadoption_statements(tbl regclass, col name, small_keys boolean)
+RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  detached idgen._own_sequence[] := ARRAY(SELECT s FROM idgen._detached_sequences(tbl, col) s);
+  sequences idgen._own_sequence[] := ARRAY(
+    SELECT s FROM unnest(detached || ARRAY(SELECT o FROM idgen._own_sequences($1, col) o)) s
+    JOIN idgen._family($1) f ON f.member = s.tbl ORDER BY f.depth, f.member);
+  own idgen._own_sequence;
+BEGIN
+  IF (sequences[1]).tbl IS DISTINCT FROM tbl THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('column %s.%I has no sequence of its own to go back to', tbl, col),
+      DETAIL = 'It never had one, the sequence or its comment was dropped, or the table was moved.',
+      HINT = format('Give it one with CREATE or ALTER SEQUENCE ... OWNED BY %s.%I, and call again.', tbl, col);
+  END IF;
+
+  FOREACH own IN ARRAY sequences LOOP
+    IF own = ANY (detached) AND own.generated IS NULL THEN
+      RETURN QUERY
+      SELECT format('ALTER SEQUENCE %s OWNER TO %s;', own.seq, t.relowner::regrole)
+      FROM pg_class t, pg_class s WHERE t.oid = own.tbl AND s.oid = own.seq AND s.relowner <> t.relowner;
+      RETURN NEXT format('ALTER SEQUENCE %s OWNED BY %s.%I;', own.seq, own.tbl, col);
+    END IF;
+    IF own.generated IS NULL THEN
+      RETURN NEXT format('COMMENT ON SEQUENCE %s IS %L;', own.seq, own.remark);
+      RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT pg_catalog.nextval(%L);',
+                         own.tbl, col, own.seq);
+    ELSIF NOT own.is_identity THEN
+      RETURN QUERY SELECT unnest(idgen._restore_identity_statements(own, col));
+    END IF;
+
+    CONTINUE WHEN small_keys
+      OR (SELECT s.seqincrement < 0 FROM pg_sequence s WHERE s.seqrelid = own.seq);
+    -- The ALTER also makes the setval() after it roll back with the transaction.
+    RETURN NEXT format('ALTER SEQUENCE %s AS bigint NO MAXVALUE;', own.seq);
+    RETURN NEXT format('SELECT pg_catalog.setval(%1$L, max(%2$I)) FROM %3$s '
+                       'WHERE %2$I BETWEEN (SELECT last_value FROM %1$s) AND %4$s;',
+                       own.seq, col, own.tbl, @extschema@.snowflake_max('infinity'));
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._unadoption_statements IS 'internal: the statements that undo adopt';
+
+CREATE OR REPLACE FUNCTION idgen.unadopt(tbl regclass, col name, small_keys boolean DEFAULT false,
+                              dry_run boolean DEFAULT false, lock_timeout interval DEFAULT '3 s')
+RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET jit = off
+SET enable_seqscan = off SET row_security = off AS $$
+DECLARE
+  -- Arguments take the caller's collation, which may clash with that of the catalogs.
+  key name COLLATE "C" := col;
+  statement text;
+BEGIN
+  IF num_nulls(tbl, col, small_keys, dry_run, lock_timeout) > 0 THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'no argument of idgen.unadopt() may be null';
+  END IF;
+  PERFORM idgen._check_lock_timeout(lock_timeout);
+  PERFORM idgen._limit_lock_wait(lock_timeout);
+  PERFORM idgen._check_target(tbl, key);
+
+  IF NOT dry_run AND idgen._is_snowflake_default(idgen._column_default(tbl, key)) THEN
+    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => false, wait => lock_timeout);
+    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => true, wait => lock_timeout);
+  END IF;
+  IF NOT idgen._is_snowflake_default(idgen._column_default(tbl, key)) THEN
+    RAISE NOTICE '%.% is not adopted', tbl, quote_ident(key);
+    RETURN;
+  END IF;
+
+  FOREACH statement IN ARRAY ARRAY(SELECT idgen._unadoption_statements(tbl, key, small_keys)) LOOP
+    PERFORM idgen._run(statement) WHERE NOT dry_run;
+    RETURN NEXT statement;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen.unadopt IS
+  'moves an adopted column back to its sequence, and returns the statements that do it';
+
+CREATE OR REPLACE VIEW idgen.adoptable AS
+SELECT c.tbl, c.col, c.type,
+  CASE
+    WHEN d.blocked THEN 'blocked'
+    WHEN d.problems <> '{}' THEN 'needs widening'
+    WHEN idgen._is_adopted(c.tbl, c.col) THEN 'adopted'
+    ELSE 'ready'
+  END AS state,
+  idgen._is_indexed(c.tbl, c.col) AS indexed,
+  d.problems,
+  d.fixes,
+  d.warnings || idgen._warnings_of(
+    (SELECT idgen._warnings(ARRAY(SELECT ROW(k.tbl, k.col)::idgen._column FROM idgen._adoption_candidates() k))),
+    c.tbl, c.col) AS warnings
+FROM idgen._adoption_candidates() c,
+  idgen._survey(c.tbl, c.col, widen => false) d;
+COMMENT ON VIEW idgen.adoptable IS 'the columns that idgen.adopt() could move, and what blocks the others';
+
+-- Columns that 0.1.0 adopted still own their sequences, which frameworks would set to an issued ID. This
+-- does what idgen.adopt() now does, without calling into the schema idgen. Each sequence stays locked
+-- until the update ends, so only as many are taken as always fit.
+DO $$
+DECLARE
+  own record;
+  done integer := 0;
+BEGIN
+  FOR own IN
+    SELECT s.seqrelid::regclass AS seq, obj_description(s.seqrelid, 'pg_class') AS note,
+      format('%s.%I', a.attrelid::regclass, a.attname) AS column_name,
+      (SELECT quote_ident(c.relname) FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+       WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum
+       ORDER BY i.indisprimary DESC, c.relname LIMIT 1) AS index_name
+    FROM pg_sequence s
+    JOIN pg_class q ON q.oid = s.seqrelid AND q.relpersistence <> 't'
+    JOIN pg_depend d ON (d.classid, d.objid, d.refclassid, d.deptype) = (q.tableoid, q.oid, q.tableoid, 'a')
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
+    JOIN pg_attrdef v ON (v.adrelid, v.adnum) = (a.attrelid, a.attnum)
+    WHERE CASE WHEN v.adbin::text ^@ '{FUNCEXPR' AND v.adbin::text !~ '[{]VAR'
+      THEN pg_get_expr(v.adbin, 0) = '@extschema@.next_snowflake()'::regprocedure::text END
+  LOOP
+    IF done = 1000 THEN
+      RAISE WARNING 'some adopted columns still own their old sequences'
+        USING HINT = 'Call idgen.adopt() again for each column whose state in idgen.adoptable is adopted.';
+      EXIT;
+    END IF;
+    EXECUTE format('ALTER SEQUENCE %s OWNED BY NONE', own.seq);
+    EXECUTE format('COMMENT ON SEQUENCE %s IS %L', own.seq, concat(
+      CASE WHEN own.note ~ 'idgen: was GENERATED (ALWAYS|BY DEFAULT) AS IDENTITY$' THEN own.note
+        ELSE concat(own.note || E'\n', 'idgen: was the sequence') END,
+      ' of ', own.column_name, ' in index ' || own.index_name));
+    done := done + 1;
+  END LOOP;
+END
+$$;
+
 
 -- == Partitions
 
@@ -94,7 +2338,7 @@ BEGIN
   FOR member IN
     SELECT object.kind, object.owner, object.acl, (pg_identify_object(d.classid, d.objid, 0)).identity
     FROM (SELECT 'TABLE', tableoid, oid, relowner, relacl FROM pg_class
-          UNION ALL SELECT 'FUNCTION', tableoid, oid, proowner, proacl FROM pg_proc
+          UNION ALL SELECT 'ROUTINE', tableoid, oid, proowner, proacl FROM pg_proc
           UNION ALL SELECT 'TYPE', tableoid, oid, typowner, typacl FROM pg_type
           UNION ALL SELECT 'SCHEMA', tableoid, oid, nspowner, nspacl FROM pg_namespace
          ) AS object (kind, classid, objid, owner, acl)
@@ -109,7 +2353,7 @@ BEGIN
     LOOP
       EXECUTE format('REVOKE ALL ON %s %s FROM %s', member.kind, member.identity, grantee);
     END LOOP;
-    IF member.kind IN ('FUNCTION', 'TYPE') THEN
+    IF member.kind IN ('ROUTINE', 'TYPE') THEN
       EXECUTE format('GRANT ALL ON %s %s TO PUBLIC', member.kind, member.identity);
     END IF;
   END LOOP;

@@ -3,8 +3,10 @@
 
 CREATE TABLE orders (id bigserial PRIMARY KEY, note text);
 INSERT INTO orders (note) VALUES ('a'), ('b');
-SELECT is(ARRAY(SELECT idgen.adopt('orders', 'id', dry_run => true)),
-  ARRAY['ALTER TABLE public.orders ALTER COLUMN id SET DEFAULT public.next_snowflake();'],
+SELECT is(ARRAY(SELECT idgen.adopt('orders', 'id', dry_run => true)), ARRAY[
+  'ALTER SEQUENCE public.orders_id_seq OWNED BY NONE;',
+  $$COMMENT ON SEQUENCE public.orders_id_seq IS 'idgen: was the sequence of public.orders.id in index orders_pkey';$$,
+  'ALTER TABLE public.orders ALTER COLUMN id SET DEFAULT public.next_snowflake();'],
   'a dry run returns the statements');
 SELECT is(inserted_key('orders'), 3::bigint, 'and runs none');
 SELECT adopts('orders', 'bigserial');
@@ -27,8 +29,6 @@ SELECT ok(gets_snowflake('always'), 'an identity ALWAYS, by running the output o
 SELECT col_not_null('always', 'id', 'it stays NOT NULL');
 SELECT is(nextval('always_id_seq'), 55::bigint, 'its sequence keeps its name, step and position');
 SELECT ok(has_sequence_privilege('adopt_app', 'always_id_seq', 'USAGE'), 'and its grants');
-DROP TABLE always;
-SELECT hasnt_sequence('always_id_seq', 'and is dropped with the table');
 
 CREATE TABLE lender (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
 CREATE TABLE borrower (id bigint DEFAULT nextval('lender_id_seq'));
@@ -49,6 +49,22 @@ SELECT is_empty($$SELECT idgen.adopt('on_domain', 'id')$$, 'and is known to be a
 
 CREATE TABLE native (id snowflake PRIMARY KEY);
 SELECT is_empty($$SELECT idgen.adopt('native', 'id')$$, 'a snowflake column counts as adopted');
+
+CREATE TABLE by_text (id serial PRIMARY KEY);
+PREPARE adopt_by_text (text, text) AS SELECT count(*) FROM idgen.adopt($1, $2, widen => true);
+SELECT lives_ok($$EXECUTE adopt_by_text ('by_text', 'id')$$, 'names of type text, as drivers and loops pass them');
+SELECT isnt_empty($$SELECT idgen.unadopt('by_text', 'id'::text COLLATE "POSIX")$$, 'in any collation, there');
+SELECT isnt_empty($$SELECT idgen.adopt('by_text', 'id'::varchar COLLATE "POSIX")$$, 'and back');
+
+-- What pgEdge's convert_sequence_to_snowflake() leaves of an identity.
+CREATE TABLE converted (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+CREATE FUNCTION other_generator(regclass) RETURNS bigint RETURN nextval($1);
+UPDATE pg_attribute SET attidentity = '' WHERE attrelid = 'converted'::regclass;
+ALTER TABLE converted ALTER id SET DEFAULT other_generator('converted_id_seq');
+SELECT adopts('converted', 'an identity that another extension has converted');
+SELECT is_empty($$SELECT idgen.adopt('converted', 'id')$$, 'which is then done');
+SELECT count(*) FROM idgen.unadopt('converted', 'id', small_keys => true) \gset
+SELECT is(inserted_key('converted'), 1::bigint, 'and can go back to its sequence');
 
 CREATE TEMPORARY TABLE scratch (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
 SELECT adopts('scratch', 'a temporary table', widen => true);

@@ -59,6 +59,14 @@ SELECT matches(refusal('for_browser'), 'on public.js_safe rejects', 'so is the c
 CREATE TABLE checked (id bigserial PRIMARY KEY CHECK (id > 0), id2 integer CHECK (id2 < 5));
 SELECT adopts('checked', 'checks that new IDs pass are no obstacle');
 
+SELECT current_setting('server_version_num')::integer >= 180000 AS has_not_enforced \gset
+\if :has_not_enforced
+CREATE TABLE lenient (id bigserial PRIMARY KEY CHECK (id < 100) NOT ENFORCED);
+SELECT adopts('lenient', 'nor is a check that is not enforced');
+\else
+SELECT skip('NOT ENFORCED needs PostgreSQL 18');
+\endif
+
 CREATE TABLE profile (id bigserial PRIMARY KEY REFERENCES checked);
 SELECT matches(refusal('profile'), 'takes its values from public.checked', 'a foreign key is refused');
 

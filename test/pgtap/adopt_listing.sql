@@ -15,7 +15,15 @@ CREATE TABLE app.plain (id bigint PRIMARY KEY, label text DEFAULT nextval('app.h
 CREATE TABLE app.viewed (id serial PRIMARY KEY);
 CREATE VIEW app.v AS TABLE app.viewed;
 INSERT INTO app.ahead VALUES (future_key());
-CREATE TEMPORARY VIEW listed AS SELECT * FROM idgen.adoptable WHERE tbl::text LIKE 'app.%';
+CREATE TEMPORARY VIEW listed AS SELECT * FROM idgen.adoptable WHERE tbl::text ~ '^"?app';
+
+-- First, as a function is compiled at its first call.
+SET LOCAL standard_conforming_strings = off;
+SET LOCAL quote_all_identifiers = on;
+SELECT is((SELECT string_agg(left(state, 1), '') FROM listed WHERE warnings = '{}'), 'brarnrn',
+  'settings for literals and quoting play no part');
+RESET standard_conforming_strings;
+RESET quote_all_identifiers;
 
 SELECT results_eq('SELECT tbl::text, state, indexed, cardinality(problems) FROM listed', $$VALUES
   ('app.ahead', 'blocked', true, 1),
@@ -24,10 +32,11 @@ SELECT results_eq('SELECT tbl::text, state, indexed, cardinality(problems) FROM 
   ('app.heap', 'ready', false, 0),
   ('app.narrow', 'needs widening', true, 1),
   ('app.parted', 'ready', true, 0),
-  ('app.viewed', 'blocked', true, 2)$$,
+  ('app.viewed', 'needs widening', true, 1)$$,
   'lists the generated keys with their state, and runs no function of a constraint');
-SELECT is((SELECT fixes FROM listed WHERE tbl = 'app.viewed'::regclass),
-  ARRAY['DROP VIEW app.v;', 'ALTER TABLE app.viewed ALTER COLUMN id TYPE bigint;'], 'and the fixes');
+SELECT is((SELECT fixes FROM listed WHERE tbl = 'app.narrow'::regclass),
+  ARRAY['ALTER TABLE app.narrow ALTER COLUMN id TYPE bigint;'], 'and the fixes');
+SELECT is((SELECT fixes FROM listed WHERE tbl = 'app.viewed'::regclass), '{}', 'none of which drops a view');
 SELECT is(pg_stat_get_xact_numscans('app.heap'::regclass), 0::bigint, 'it scans no table');
 
 CREATE ROLE adopt_visitor;
@@ -39,7 +48,7 @@ RESET ROLE;
 SELECT count(*) FROM listed, idgen.adopt(tbl, col, widen => true)
 WHERE state IN ('ready', 'needs widening') \gset
 SELECT results_eq($$SELECT tbl::text FROM listed WHERE state <> 'adopted'$$,
-  ARRAY['app.ahead', 'app.viewed'], 'one statement adopts all that it lists as possible');
+  ARRAY['app.ahead'], 'one statement adopts all that it lists as possible');
 
 SELECT * FROM finish();
 ROLLBACK;

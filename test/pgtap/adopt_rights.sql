@@ -29,6 +29,15 @@ SELECT isnt_empty($$SELECT idgen.unadopt('app.orders', 'id')$$, 'the owner goes 
 SELECT matches(refusal('app.shared', widen => true),
   'app.remarks.shared_id is integer, and only its owner can widen it', 'but widens no table of others');
 
+CREATE TABLE app.watched (id serial PRIMARY KEY);
+SET ROLE adopt_writer;
+CREATE VIEW app.watch AS TABLE app.watched;
+CREATE MATERIALIZED VIEW app.unfilled AS SELECT 1 WITH NO DATA;
+SET ROLE adopt_owner;
+SELECT matches(refusal('app.watched', widen => true), 'view app.watch depends .* Only role adopt_writer can rebuild it',
+  'nor rebuilds their views');
+SELECT throws_ok($$SELECT idgen._fill_materialized_view('app.unfilled', 'SELECT 1')$$, '42501', NULL, 'nor fills them');
+
 INSERT INTO app.secret VALUES (future_key());
 ALTER TABLE app.secret ENABLE ROW LEVEL SECURITY;
 CREATE POLICY small ON app.secret USING (id < 100);

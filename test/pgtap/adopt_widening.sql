@@ -20,7 +20,8 @@ ALTER TABLE public.parcels ALTER COLUMN order_id TYPE bigint;')$expected$,
   'the refusal follows foreign keys, through a wide column and a composite key');
 SELECT is((failure($$SELECT idgen.adopt('orders', 'id', dry_run => true)$$)).code, '55000',
   'a dry run refuses alike');
-SELECT is((SELECT count(*) FROM idgen.adopt('orders', 'id', widen => true, dry_run => true)), 4::bigint,
+SELECT is((SELECT count(*) FROM idgen.adopt('orders', 'id', widen => true, dry_run => true) s
+           WHERE s ~ 'TYPE bigint'), 2::bigint,
   'a dry run with widen lists the widening too');
 SELECT col_type_is('orders', 'id', 'integer', 'but does not do it');
 
@@ -48,25 +49,55 @@ ALTER TABLE egg ADD FOREIGN KEY (hen) REFERENCES hen (egg);
 SELECT lives_ok($$SELECT idgen.adopt('hen', 'id', widen => true)$$, 'foreign keys in a ring');
 SELECT col_type_is('hen', 'egg', 'bigint', 'are all widened');
 
+-- The server test adopt_rebuilding compares dumps of what is rebuilt. This is what cannot be.
 CREATE TABLE users (id serial PRIMARY KEY, name text);
 CREATE TABLE posts (author integer REFERENCES users);
 CREATE VIEW authors AS SELECT u.id, p.author FROM users u JOIN posts p ON p.author = u.id;
-CREATE MATERIALIZED VIEW author_count AS SELECT count(*) FROM authors;
-CREATE VIEW names AS SELECT name FROM users;
-CREATE POLICY low ON posts USING (author > 0);
-CREATE TRIGGER touch BEFORE UPDATE OF id ON users
-  FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
 CREATE FUNCTION last_user() RETURNS bigint RETURN (SELECT max(id) FROM users);
+CREATE FUNCTION all_authors() RETURNS SETOF authors LANGUAGE sql AS 'TABLE authors';
 SELECT matches(refusal('users', widen => true), expected, 'even with widen: ' || expected)
-FROM unnest(ARRAY[
-  'view public.authors depends on public.posts.author and public.users.id',
-  'materialized view public.author_count depends on',
-  'policy low on table public.posts depends on public.posts.author',
-  'trigger touch on table public.users depends on public.users.id',
-  'function public.last_user\(\) depends on public.users.id']) expected;
+FROM unnest(ARRAY['function public.last_user\(\) depends on public.users.id',
+                  'function public.all_authors\(\) depends on public.posts.author and public.users.id']) expected;
 CALL follow_hint('users');
-SELECT adopts('users', 'the hint drops them in an order that works, and widens');
-SELECT has_view('names', 'a view of other columns stays');
+
+CREATE FUNCTION badge(integer) RETURNS text IMMUTABLE RETURN '#' || $1;
+CREATE FUNCTION blocker(setup text) RETURNS text LANGUAGE sql AS $$
+  SELECT detail FROM failure(setup || $q$; SELECT idgen.adopt('users', 'id', widen => true, dry_run => true)$q$)
+$$;
+SELECT matches(blocker(setup), expected, setup) FROM (VALUES
+  ('CREATE VIEW v AS SELECT upper(badge(u.id)) FROM users u, orders', 'view public.v passes public.users.id to function public.badge'),
+  ('CREATE VIEW v AS SELECT badge(author) FROM authors', 'view public.v passes public.authors.author to'),
+  ('CREATE VIEW v AS SELECT repeat(name, id) FROM users', 'passes public.users.id to function repeat'),
+  ('CREATE RULE r AS ON DELETE TO posts DO SELECT badge(OLD.author)', 'rule r on table public.posts passes'),
+  ($$ALTER TABLE posts ADD CHECK (badge(author) <> '')$$, 'constraint posts_author_check .* passes'),
+  ('CREATE INDEX ON posts (badge(author))', 'index public.posts_badge_idx passes'),
+  ('CREATE TABLE history (old users)', 'column old of table public.history stores whole rows of public.users'),
+  ('CREATE MATERIALIZED VIEW m AS SELECT array_agg(a) FROM authors a', 'stores whole rows of public.authors'),
+  ('ALTER EXTENSION pgtap ADD VIEW authors', 'It belongs to an extension'),
+  ('CREATE VIEW a AS SELECT id FROM users; CREATE VIEW b AS TABLE a;
+    CREATE OR REPLACE VIEW a AS SELECT id FROM users UNION TABLE b', 'circle of views'),
+  ('CREATE PUBLICATION p FOR TABLE users WHERE (id > 0)', 'publication p depends on public.users.id')
+) cases (setup, expected);
+
+CREATE VIEW due AS SELECT current_date + id AS day FROM users;
+SELECT matches((failure($$SELECT idgen.adopt('users', 'id', widen => true)$$)).detail, 'CREATE VIEW public.due',
+  'a view that turns out not to parse over bigint stops it too');
+DROP VIEW due;
+
+CREATE VIEW badges AS SELECT badge(id) FROM users;
+CREATE VIEW line_badges AS SELECT u.id, badge(l.line) FROM users u, lines l;
+CREATE FUNCTION badge(bigint) RETURNS text IMMUTABLE RETURN '##' || $1;
+SELECT adopts('users', 'with a form of the function for bigint, the views are rebuilt', widen => true);
+SELECT matches((SELECT badge FROM badges), '^##', 'and use it');
+
+CREATE MATERIALIZED VIEW unfilled AS SELECT 1 AS n WITH NO DATA;
+CREATE MATERIALIZED VIEW filled AS SELECT 1 AS n;
+CREATE MATERIALIZED VIEW indexed AS SELECT 1 AS n WITH NO DATA;
+CREATE INDEX ON indexed (n);
+SELECT is((failure(format('SELECT idgen._fill_materialized_view(%L, %L)', rel, query))).code, code, 'no saved rows ' || what)
+FROM (VALUES ('unfilled', 'SELECT 1::bigint', '42804', 'of another type'), ('unfilled', 'SELECT 1, 2', '42804', 'of another shape'),
+             ('filled', 'SELECT 1', '55000', 'beside others'), ('indexed', 'SELECT 1', '55000', 'past an index'),
+             ('posts', 'SELECT 1::bigint', '55000', 'in a table')) bad (rel, query, code, what);
 
 CREATE TABLE wide (id bigserial PRIMARY KEY);
 CREATE VIEW wide_view AS TABLE wide;

@@ -22,7 +22,7 @@ FROM (VALUES
   ('function', 'current_status recent_events', 'EXECUTE', 'watcher'),
   ('function', 'claim release renew', 'EXECUTE', 'registry'),
   ('function', 'configure guard_layout guard_lease retire_worker _this_place', 'EXECUTE', 'nobody'),
-  ('function', 'adopt healthy layout next_snowflake next_snowflake next_snowflake next_snowflakes unadopt
+  ('function', 'adopt adoption_plan healthy layout next_snowflake next_snowflake next_snowflake next_snowflakes unadopt
     snowflake_decode snowflake_decode snowflake_layout_info snowflake_layout_info
     snowflake_make snowflake_make snowflake_max snowflake_max snowflake_min snowflake_min
     snowflake_timestamp snowflake_timestamp snowflake_from_text snowflake_to_text
@@ -30,14 +30,30 @@ FROM (VALUES
     snowflake_layout_cmp snowflake_layout_eq snowflake_layout_ne snowflake_layout_lt
     snowflake_layout_le snowflake_layout_gt snowflake_layout_ge', 'EXECUTE', 'anyone'),
   -- Helpers of idgen.adopt(), which run with the caller's rights.
-  ('function', '_adoption_candidates _adoption_statements _announce_adoption _can_stand_in
-    _check_target _column_default _constraint_obstacles _declaring_tables _dependent_obstacles
-    _diagnose _drop_identity_statements _family _greatest_key_ahead _identity_statement
-    _integer_type _is_adopted _is_indexed _is_owner _key_obstacles _limit_lock_wait _lock_families
-    _narrow_columns _obstacles _own_sequences _qualified_name _refuse_if_blocked _rejects
-    _restore_identity_statements _sequence_obstacles _sequence_options _snowflake_default
-    _succession_statements _type_and_bases _unadoption_statements _wait_for_next_tick
-    _widening_statements _width_obstacles', 'EXECUTE', 'anyone'),
+  ('function', '_adopt _adoption_candidates _alter_statements _announce_adoption _begin_adoption
+    _bound_takes _call_blockers _can_replace _carry_out _cast_warnings _check_grants
+    _check_lock_timeout _check_target _column_default _column_identity _column_label _column_number
+    _columns_to_widen _constraint_obstacles _copy_warnings _create_statement _declaring_tables
+    _default_statements _definition _definition_unless_locked _dependent_blockers
+    _dependent_relations _dependents _detached_sequences _diagnose _drop_identity_statements
+    _drop_statement _end_adoption _family _fill_materialized_view _foreign_key_obstacles
+    _function_warnings _grant_statements _grants _grants_digest _greatest_keys _has_foreign_key
+    _identity_statement _integer_type _is_adopted _is_extension_member _is_finished
+    _is_former_identity _is_indexed _is_narrow _is_owner _is_snowflake_default _key_obstacles
+    _keys_named_like _keyword _label_statements _limit_lock_wait _lock_dependents _lock_families
+    _loose_columns _name_partition_index _name_partition_key _named_columns _narrow_callee
+    _narrow_calls _narrow_casts _narrow_columns _narrow_slots _narrow_uses _note_statement
+    _obstacles _option_list _own_sequences _paired_names _partition_warnings _plain_code
+    _qualified_name _raise_warnings _reached_columns _refuse_if_blocked _rejects _relation_of
+    _repair_statements _restore_identity_statements _restore_rows _role_name _run _schema_named
+    _sequence_note _sequence_obstacles _sequence_options _setting_statements _snake_case
+    _snowflake_default _succession_statements _suggested_tables _survey _table_directory
+    _table_names _task_columns _task_statements _tasks _tuning_statements _type_and_bases
+    _type_column _unadoption_statements _wait_for_next_tick _warnings _warnings_of _whole_object
+    _why_not_rebuilt _widen _widen_table _widening_blockers _widening_steps _width_obstacles',
+    'EXECUTE', 'anyone'),
+  ('procedure', 'adopt_all', 'EXECUTE', 'anyone'),
+  ('type', '_column _dependent _diagnosis _task', 'USAGE', 'anyone'),
   ('type', 'snowflake snowflake_layout _obstacle _own_sequence', 'USAGE', 'anyone'),
   ('operator', '= <> < <= > >=', NULL, 'nobody'),
   ('operator class', 'snowflake_layout_ops', NULL, 'nobody'),
@@ -78,6 +94,7 @@ SELECT is_empty($$SELECT name FROM member JOIN pg_proc p ON p.oid = objid WHERE 
 SELECT is_empty($$
   SELECT name FROM member JOIN pg_proc p ON p.oid = objid JOIN pg_language l ON l.oid = prolang
   WHERE lanname <> 'c' AND prosqlbody IS NULL
+    AND prokind <> 'p'  -- one that commits cannot, and has a test of its own
     AND ('search_path=pg_catalog, pg_temp' = ANY (proconfig)) IS NOT TRUE$$,
   'every function that looks up names pins its search_path');
 

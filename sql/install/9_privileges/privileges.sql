@@ -10,7 +10,7 @@ BEGIN
   FOR member IN
     SELECT object.kind, object.owner, object.acl, (pg_identify_object(d.classid, d.objid, 0)).identity
     FROM (SELECT 'TABLE', tableoid, oid, relowner, relacl FROM pg_class
-          UNION ALL SELECT 'FUNCTION', tableoid, oid, proowner, proacl FROM pg_proc
+          UNION ALL SELECT 'ROUTINE', tableoid, oid, proowner, proacl FROM pg_proc
           UNION ALL SELECT 'TYPE', tableoid, oid, typowner, typacl FROM pg_type
           UNION ALL SELECT 'SCHEMA', tableoid, oid, nspowner, nspacl FROM pg_namespace
          ) AS object (kind, classid, objid, owner, acl)
@@ -24,7 +24,7 @@ BEGIN
     LOOP
       EXECUTE format('REVOKE ALL ON %s %s FROM %s', member.kind, member.identity, grantee);
     END LOOP;
-    IF member.kind IN ('FUNCTION', 'TYPE') THEN
+    IF member.kind IN ('ROUTINE', 'TYPE') THEN
       EXECUTE format('GRANT ALL ON %s %s TO PUBLIC', member.kind, member.identity);
     END IF;
   END LOOP;

@@ -1,6 +1,6 @@
 -- Set-up shared by the adopt_*.sql tests. Each rolls back, so its roles do not outlive it.
 BEGIN;
-SET LOCAL client_min_messages = warning;
+SET LOCAL client_min_messages = error;
 SELECT * FROM no_plan();
 
 -- The SQLSTATE, message, detail and hint with which a statement fails. Its effects are undone.

@@ -1,5 +1,33 @@
--- What adopt() and unadopt() read from the catalogs. Like them, their helpers run with the caller's
--- rights. The pinned search_path also makes a regclass print with its schema, quoted.
+-- What the planner reads from the catalogs. All of it runs with the caller's rights. The pinned
+-- search_path also makes a regclass print with its schema, quoted.
+
+CREATE TYPE idgen._column AS (tbl regclass, col name);
+COMMENT ON TYPE idgen._column IS 'internal: a column of a table';
+
+-- kind is blocker, narrow (which widening cures) or warning. fix is SQL that removes it, or null.
+CREATE TYPE idgen._obstacle AS (kind text, problem text, fix text);
+COMMENT ON TYPE idgen._obstacle IS 'internal: one thing that stands in the way of adopting a column';
+
+CREATE FUNCTION idgen._column_number(tbl regclass, col name) RETURNS smallint
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT a.attnum FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col COLLATE "C");
+END
+$$;
+COMMENT ON FUNCTION idgen._column_number IS 'internal: the attnum of a column, or null';
+
+CREATE FUNCTION idgen._role_name(role oid) RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL SAFE
+RETURN CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END;
+COMMENT ON FUNCTION idgen._role_name IS 'internal: a grantee, as SQL';
+
+CREATE FUNCTION idgen._is_extension_member(classid oid, objid oid) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = ($1, $2, 'e'));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_extension_member IS 'internal: whether an object is part of an extension';
 
 CREATE FUNCTION idgen._type_and_bases(type_id regtype) RETURNS SETOF regtype
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
@@ -60,8 +88,26 @@ END
 $$;
 COMMENT ON FUNCTION idgen._is_owner IS 'internal: whether the caller has the rights of the owner';
 
-CREATE FUNCTION idgen._column_default(tbl regclass, col name) RETURNS text
+CREATE FUNCTION idgen._qualified_name(rel regclass) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (pg_identify_object('pg_class'::regclass, rel, 0)).identity;
+END
+$$;
+COMMENT ON FUNCTION idgen._qualified_name IS 'internal: a name with its schema, even a temporary one';
+
+CREATE FUNCTION idgen._can_replace(rel regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT has_schema_privilege(c.relowner, c.relnamespace, 'CREATE') OR r.rolsuper
+          FROM pg_class c, pg_roles r WHERE c.oid = rel AND r.rolname = current_user);
+END
+$$;
+COMMENT ON FUNCTION idgen._can_replace IS 'internal: whether the caller can create a relation like this one';
+
+CREATE FUNCTION idgen._column_default(tbl regclass, col name) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
 BEGIN
   RETURN (SELECT coalesce(pg_get_expr(d.adbin, 0), pg_get_expr(t.typdefaultbin, 0))
           FROM pg_attribute a
@@ -73,19 +119,29 @@ $$;
 COMMENT ON FUNCTION idgen._column_default IS 'internal: the default of a column or of its domain';
 
 CREATE FUNCTION idgen._snowflake_default() RETURNS text
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
 BEGIN
   RETURN '@extschema@.next_snowflake()'::regprocedure::text;
 END
 $$;
 COMMENT ON FUNCTION idgen._snowflake_default IS 'internal: the default of an adopted column';
 
+-- The default may name the layout.
+CREATE FUNCTION idgen._is_snowflake_default(expression text) RETURNS boolean
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN coalesce(expression ^@ rtrim(idgen._snowflake_default(), ')'), false);
+END
+$$;
+COMMENT ON FUNCTION idgen._is_snowflake_default IS 'internal: whether a default is a call of next_snowflake';
+
 CREATE FUNCTION idgen._is_adopted(tbl regclass, col name) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN NOT EXISTS (
     SELECT FROM idgen._family(tbl) f
-    WHERE idgen._column_default(f.member, col) IS DISTINCT FROM idgen._snowflake_default());
+    WHERE NOT idgen._is_snowflake_default(idgen._column_default(f.member, col)));
 END
 $$;
 COMMENT ON FUNCTION idgen._is_adopted IS

@@ -3,7 +3,8 @@
 -- Only plain comparisons of the operand with constants are evaluated: a superuser who reads
 -- idgen.adoptable must not run other people's code. Anything else counts as not rejecting.
 CREATE FUNCTION idgen._rejects(condition text, operand text, id bigint) RETURNS boolean
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
   on_parameter text := replace(condition, '(' || operand, '($1');
   accepted boolean;
@@ -19,8 +20,25 @@ END
 $$;
 COMMENT ON FUNCTION idgen._rejects IS 'internal: whether a condition is sure to be false for an ID';
 
+CREATE FUNCTION idgen._foreign_key_obstacles(tbl regclass, col name) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  attnum smallint := idgen._column_number(tbl, col);
+BEGIN
+  RETURN QUERY
+  SELECT 'blocker',
+    format('%s.%I takes its values from %s, by foreign key %I. Adopt the key of that table.',
+           tbl, col, k.confrelid::regclass, k.conname), NULL
+  FROM pg_constraint k
+  WHERE k.conrelid = tbl AND k.contype = 'f' AND k.conparentid = 0 AND attnum = ANY (k.conkey)
+    AND (k.confrelid, k.confkey[array_position(k.conkey, attnum)]) <> (tbl, attnum);
+END
+$$;
+COMMENT ON FUNCTION idgen._foreign_key_obstacles IS 'internal: the foreign keys that fill a column';
+
 CREATE FUNCTION idgen._constraint_obstacles(tbl regclass, col name) RETURNS SETOF idgen._obstacle
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
 DECLARE
   new_id bigint := @extschema@.snowflake_min(clock_timestamp());
   target pg_attribute;
@@ -28,19 +46,14 @@ BEGIN
   SELECT * INTO target FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col;
 
   RETURN QUERY
-  SELECT format('%s.%I takes its values from %s, by foreign key %I. Adopt the key of that table.',
-                tbl, col, k.confrelid::regclass, k.conname), NULL, false
-  FROM pg_constraint k
-  WHERE k.conrelid = tbl AND k.contype = 'f' AND k.conparentid = 0 AND target.attnum = ANY (k.conkey)
-    AND (k.confrelid, k.confkey[array_position(k.conkey, target.attnum)]) <> (tbl, target.attnum);
-
-  RETURN QUERY
-  SELECT format('Constraint %I on %s rejects %s as %s.%I.', c.conname, c.holder, new_id, tbl, col),
-    format('ALTER %s %s DROP CONSTRAINT %I;', c.kind, c.holder, c.conname), false
+  SELECT 'blocker',
+    format('Constraint %I on %s rejects %s as %s.%I.', c.conname, c.holder, new_id, tbl, col),
+    format('ALTER %s %s DROP CONSTRAINT %I;', c.kind, c.holder, c.conname)
   FROM (
     SELECT k.conname, 'TABLE' AS kind, tbl::text AS holder
     FROM pg_constraint k
     WHERE k.conrelid = tbl AND k.conkey = ARRAY[target.attnum]
+      AND to_jsonb(k) -> 'conenforced' IS DISTINCT FROM 'false'  -- a column from PostgreSQL 18 on
       AND idgen._rejects(pg_get_expr(k.conbin, k.conrelid), quote_ident(col), new_id)
     UNION ALL
     SELECT k.conname, 'DOMAIN', t::text
@@ -49,8 +62,8 @@ BEGIN
   ) c;
 
   RETURN QUERY
-  SELECT format('No partition of %s takes %s as %I. Create one for the new IDs.', tbl, new_id, col),
-    NULL, false
+  SELECT 'blocker',
+    format('No partition of %s takes %s as %I. Create one for the new IDs.', tbl, new_id, col), NULL
   FROM idgen._family(tbl) f JOIN pg_class c ON c.oid = f.member
   WHERE f.depth > 0 AND c.relispartition AND c.relkind <> 'p'
   HAVING bool_and(idgen._rejects(pg_get_partition_constraintdef(c.oid), quote_ident(col), new_id));

@@ -17,20 +17,20 @@ COMMENT ON FUNCTION idgen._is_indexed IS
   'internal: whether the greatest value of a column can be found without a scan';
 
 -- row_security = off raises an error where a policy would hide a key.
-CREATE FUNCTION idgen._greatest_key_ahead(tbl regclass, col name) RETURNS bigint
+CREATE FUNCTION idgen._greatest_keys(tbl regclass, col name, OUT ahead bigint, OUT beyond bigint)
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp
-SET enable_seqscan = off SET enable_indexscan = on SET row_security = off AS $$
-DECLARE
-  greatest_key bigint;
+SET enable_seqscan = off SET enable_indexscan = on SET jit = off SET row_security = off AS $$
 BEGIN
-  EXECUTE format('SELECT max(%2$I) FROM %1$s WHERE %2$I BETWEEN $1 AND $2', tbl, col)
-  INTO greatest_key
+  EXECUTE format(CASE WHEN idgen._is_indexed(tbl, col)
+    THEN 'SELECT (SELECT max(%2$I) FROM %1$s WHERE %2$I BETWEEN $1 AND $2), max(%2$I) FROM %1$s WHERE %2$I > $2'
+    ELSE 'SELECT max(%2$I) FILTER (WHERE %2$I <= $2), max(%2$I) FILTER (WHERE %2$I > $2) FROM %1$s WHERE %2$I >= $1'
+    END, tbl, col)
+  INTO ahead, beyond
   USING @extschema@.snowflake_min(clock_timestamp()), @extschema@.snowflake_max('infinity');
-  RETURN greatest_key;
 END
 $$;
-COMMENT ON FUNCTION idgen._greatest_key_ahead IS
-  'internal: the greatest key between the present tick and the end of the layout, or null';
+COMMENT ON FUNCTION idgen._greatest_keys IS
+  'internal: the greatest key between the present tick and the end of the layout, and the greatest beyond';
 
 -- Keys of the present tick are no obstacle: this database may have just issued them, and
 -- _wait_for_next_tick() leaves them behind.
@@ -39,21 +39,22 @@ RETURNS SETOF idgen._obstacle
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   greatest_key bigint;
+  beyond bigint;
   present bigint;
   fix text;
 BEGIN
   IF NOT has_column_privilege(tbl, col, 'SELECT') OR NOT has_schema_privilege(
     (SELECT c.relnamespace FROM pg_class c WHERE c.oid = tbl), 'USAGE')
   THEN
-    RETURN NEXT ROW(format('Role %I may not read the keys of %s.%I.', current_user, tbl, col),
-                    NULL, false)::idgen._obstacle;
+    RETURN NEXT ROW('blocker', format('Role %I may not read the keys of %s.%I.', current_user, tbl, col),
+                    NULL)::idgen._obstacle;
   ELSIF row_security_active(tbl) THEN
-    RETURN NEXT ROW(
+    RETURN NEXT ROW('blocker',
       format('Row-level security may hide keys of %s.%I. Use a role with BYPASSRLS, or lift FORCE '
              'and restore it in the same transaction.', tbl, col),
-      format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', tbl), false)::idgen._obstacle;
+      format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', tbl))::idgen._obstacle;
   ELSIF may_scan OR idgen._is_indexed(tbl, col) THEN
-    greatest_key := idgen._greatest_key_ahead(tbl, col);
+    SELECT * INTO greatest_key, beyond FROM idgen._greatest_keys(tbl, col);
     present := @extschema@.snowflake_max(clock_timestamp());
   END IF;
 
@@ -65,11 +66,17 @@ BEGIN
       fix := format(E'%1$s BY DEFAULT;\n%2$s\n%1$s ALWAYS;',
                     format('ALTER TABLE %s ALTER COLUMN %I SET GENERATED', tbl, col), fix);
     END IF;
-    RETURN NEXT ROW(
+    RETURN NEXT ROW('blocker',
       format('%s.%I has keys up to %s, and new IDs will rise from %s. If the keys are IDs of another '
              'layout, choose that one with idgen.configure(). Otherwise renumber them.',
              tbl, col, greatest_key, present),
-      fix, false)::idgen._obstacle;
+      fix)::idgen._obstacle;
+  END IF;
+  IF beyond IS NOT NULL THEN
+    RETURN NEXT ROW('warning',
+      format('%s.%I has keys up to %s, which the layout cannot hold, so new rows will sort below them. '
+             'Choose a layout with more bits with idgen.configure(), or renumber them.', tbl, col, beyond),
+      NULL)::idgen._obstacle;
   END IF;
 END
 $$;

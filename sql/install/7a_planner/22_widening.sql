@@ -1,0 +1,168 @@
+-- The columns that must become bigint before a key can hold Snowflake IDs, what prevents it, and the
+-- statements that do it.
+
+-- Values flow to descendants and along foreign keys, also through columns that are wide enough.
+CREATE FUNCTION idgen._reached_columns(tbl regclass, col name) RETURNS SETOF idgen._column
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE fed (attrelid, attname) AS (
+    SELECT tbl::oid, col COLLATE "C"
+    UNION
+    SELECT onward.*
+    FROM fed JOIN pg_attribute a USING (attrelid, attname), LATERAL (
+      SELECT i.inhrelid, a.attname FROM pg_inherits i WHERE i.inhparent = a.attrelid
+      UNION ALL
+      SELECT source.attrelid, source.attname
+      FROM pg_depend d  -- indexed by the referenced column, as pg_constraint is not
+      JOIN pg_constraint k ON k.oid = d.objid AND k.confrelid = a.attrelid
+      JOIN pg_attribute source ON source.attrelid = k.conrelid
+        AND source.attnum = k.conkey[array_position(k.confkey, a.attnum)]
+      WHERE d.classid = 'pg_constraint'::regclass AND d.refclassid = 'pg_class'::regclass
+        AND d.refobjid = a.attrelid AND d.refobjsubid = a.attnum
+    ) onward
+  )
+  SELECT fed.attrelid::regclass, fed.attname FROM fed;
+END
+$$;
+COMMENT ON FUNCTION idgen._reached_columns IS 'internal: a key and the columns that its values reach';
+
+CREATE FUNCTION idgen._narrow_columns(tbl regclass, col name)
+RETURNS TABLE (narrow_table regclass, narrow_column name, type_id regtype)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT declaring, a.attname, a.atttypid::regtype
+  FROM idgen._reached_columns(tbl, col) r JOIN pg_attribute a ON (a.attrelid, a.attname) = (r.tbl, r.col),
+    idgen._declaring_tables(a.attrelid, a.attname) declaring
+  WHERE idgen._integer_type(a.atttypid) <> 'bigint'::regtype;
+END
+$$;
+COMMENT ON FUNCTION idgen._narrow_columns IS
+  'internal: the columns narrower than bigint that the values of a key reach';
+
+CREATE FUNCTION idgen._columns_to_widen(tbl regclass, col name) RETURNS idgen._column[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN ARRAY(SELECT ROW(n.narrow_table, n.narrow_column)::idgen._column FROM idgen._narrow_columns(tbl, col) n
+               ORDER BY n.narrow_table <> tbl, n.narrow_table::text COLLATE "C", n.narrow_column COLLATE "C");
+END
+$$;
+COMMENT ON FUNCTION idgen._columns_to_widen IS 'internal: the narrow columns of a key, its own first';
+
+-- One statement for each table, so that none is rewritten twice.
+CREATE FUNCTION idgen._alter_statements(columns idgen._column[]) RETURNS TABLE (tbl regclass, statement text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.tbl, format('ALTER TABLE %s %s;', c.tbl,
+                       string_agg(format('ALTER COLUMN %I TYPE bigint', c.col), ', ' ORDER BY c.col))
+  FROM unnest(columns) WITH ORDINALITY c
+  GROUP BY c.tbl
+  ORDER BY min(c.ordinality);
+END
+$$;
+COMMENT ON FUNCTION idgen._alter_statements IS 'internal: the statements that change the columns to bigint';
+
+-- The phases are save, drop, alter, create, refresh and analyze, in that order. All but the last must
+-- share a transaction. Rows are saved in an unlogged table, which no publication takes.
+CREATE FUNCTION idgen._widening_steps(columns idgen._column[])
+RETURNS TABLE (phase text, tbl regclass, statement text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH dependent AS MATERIALIZED (
+    SELECT d.*, d.kind IN ('index', 'statistics object') AS needs_rows FROM idgen._dependents(columns) WITH ORDINALITY d
+  ), populated AS MATERIALIZED (
+    SELECT d.rel, d.ordinality, format('%s.idgen_saved_%s', c.relnamespace::regnamespace, c.oid) AS saved
+    FROM dependent d JOIN pg_class c ON c.oid = d.objid
+    WHERE d.kind = 'materialized view' AND c.relispopulated
+  ), step (phase, object, place, tbl, statement) AS (
+    SELECT 'save', p.ordinality, 0::bigint, p.rel, format('CREATE UNLOGGED TABLE %s AS TABLE %s;', p.saved, p.rel)
+    FROM populated p
+    UNION ALL
+    SELECT 'drop', -d.ordinality, 0, d.rel, CASE d.kind
+      WHEN 'default value' THEN (
+        SELECT format('ALTER VIEW %s ALTER COLUMN %I DROP DEFAULT;', d.rel, a.attname)
+        FROM pg_attrdef v JOIN pg_attribute a ON (a.attrelid, a.attnum) = (v.adrelid, v.adnum) WHERE v.oid = d.objid)
+      ELSE idgen._drop_statement(d.classid, d.objid) END
+    FROM dependent d
+    UNION ALL
+    SELECT 'alter', a.ordinality, 0, a.tbl, a.statement FROM idgen._alter_statements(columns) WITH ORDINALITY a
+    UNION ALL
+    SELECT 'create', 0, r.place, NULL, r.statement
+    FROM idgen._repair_statements(columns) WITH ORDINALITY r (statement, place)
+    UNION ALL
+    SELECT CASE WHEN d.needs_rows THEN 'refresh' ELSE 'create' END, d.ordinality, s.place, d.rel, s.statement
+    FROM dependent d, unnest(idgen._create_statement(d.classid, d.objid)
+      || ARRAY(SELECT idgen._setting_statements(d.classid, d.objid))) WITH ORDINALITY s (statement, place)
+    UNION ALL
+    SELECT s.phase, p.ordinality, s.place, p.rel, s.statement
+    FROM populated p, LATERAL (VALUES
+      ('refresh', 1, format('SELECT idgen._restore_rows(%L, %L);', p.rel, p.saved)),
+      ('refresh', 2, format('DROP TABLE %s;', p.saved)),
+      ('analyze', 1, format('ANALYZE %s;', p.rel))) s (phase, place, statement)
+    UNION ALL
+    SELECT DISTINCT 'analyze', 0, f.member::oid::bigint, f.member, format('ANALYZE %s;', f.member)
+    FROM unnest(columns) c, idgen._family(c.tbl) f
+    WHERE (SELECT NOT r.relispartition OR f.depth = 0 FROM pg_class r WHERE r.oid = f.member)
+  )
+  SELECT s.phase, s.tbl, s.statement FROM step s
+  ORDER BY array_position('{save,drop,alter,create,refresh,analyze}', s.phase), s.object, s.place;
+END
+$$;
+COMMENT ON FUNCTION idgen._widening_steps IS
+  'internal: the statements that widen columns and rebuild what uses them, in running order';
+
+CREATE FUNCTION idgen._width_obstacles(columns idgen._column[]) RETURNS SETOF idgen._obstacle
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  narrow record;
+BEGIN
+  IF columns = '{}' THEN
+    RETURN;
+  END IF;
+  RETURN QUERY SELECT * FROM idgen._dependent_blockers(columns);
+
+  FOR narrow IN
+    SELECT c.tbl, a.atttypid::regtype AS type_id, idgen._integer_type(a.atttypid) AS base,
+      format('%s.%I', c.tbl, c.col) AS label,
+      -- The bare ALTER would fail on what widen => true rebuilds.
+      CASE WHEN NOT EXISTS (SELECT FROM idgen._dependents(columns)) THEN w.statement END AS fix,
+      EXISTS (  -- a column of a partition key is an internal part of its table
+        SELECT FROM idgen._family(c.tbl) f
+        JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = f.member
+          AND d.objsubid = idgen._column_number(f.member, c.col) AND d.refobjid = f.member AND d.deptype = 'i'
+      ) AS partitions,
+      (SELECT bool_and(idgen._is_owner(f.member)) FROM idgen._family(c.tbl) f) AS is_owner
+    FROM unnest(columns) WITH ORDINALITY c
+    JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.tbl, c.col)
+    JOIN idgen._alter_statements(columns) w ON w.tbl = c.tbl
+    ORDER BY c.ordinality
+  LOOP
+    RETURN NEXT CASE
+      WHEN narrow.partitions THEN ROW('blocker',
+        format('%s is %s and in a partition key, so it cannot be widened. '
+               'Copy the rows to a table in which it is bigint.', narrow.label, narrow.base), NULL)::idgen._obstacle
+      WHEN narrow.type_id <> narrow.base THEN ROW('blocker',
+        format('%s is of domain %s over %s. As bigint it will lose the rules of the domain.',
+               narrow.label, narrow.type_id, narrow.base), narrow.fix)::idgen._obstacle
+      WHEN NOT narrow.is_owner THEN ROW('blocker',
+        format('%s is %s, and only its owner can widen it.', narrow.label, narrow.base), narrow.fix)::idgen._obstacle
+      ELSE ROW('narrow',
+        format('%s is %s, narrower than bigint.', narrow.label, narrow.base), narrow.fix)::idgen._obstacle
+    END;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._width_obstacles IS 'internal: the narrow columns, and what pins them';
+
+CREATE FUNCTION idgen._widening_blockers(tbl regclass, col name) RETURNS TABLE (problem text, fix text)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT o.problem, o.fix FROM idgen._width_obstacles(idgen._columns_to_widen(tbl, col)) o WHERE o.kind = 'blocker';
+END
+$$;
+COMMENT ON FUNCTION idgen._widening_blockers IS 'internal: why the columns that a key reaches cannot be widened';

@@ -1,0 +1,206 @@
+-- What will probably break once a key holds IDs, though no catalog ties it to the key. Nothing here
+-- reads a table or keeps a lock.
+
+-- Narrow columns that are no foreign key and make no keys of their own.
+CREATE FUNCTION idgen._loose_columns() RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
+LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH named AS MATERIALIZED (
+    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, substring(idgen._snake_case(a.attname) FROM '^(.*?)_?ids?$') AS noun
+    FROM pg_attribute a
+    WHERE a.attname ~* '.ids?$' AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+      AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
+  )
+  SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
+  FROM named n, LATERAL (SELECT * FROM pg_class c WHERE c.oid = n.attrelid OFFSET 0) c
+  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> ''
+    AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
+    AND NOT idgen._is_extension_member('pg_class'::regclass, c.oid)
+    AND coalesce(idgen._column_default(n.attrelid, n.attname), '') !~ 'nextval[(]'
+    AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
+END
+$$;
+COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named like x_id that nothing ties to a key';
+
+CREATE FUNCTION idgen._has_foreign_key(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM idgen._family(tbl) f JOIN pg_constraint k ON k.conrelid = f.member
+                 WHERE k.contype = 'f' AND idgen._column_number(f.member, col) = ANY (k.conkey));
+END
+$$;
+COMMENT ON FUNCTION idgen._has_foreign_key IS 'internal: whether a column is part of a foreign key';
+
+-- The things that the x_type beside an x_id is known to name: the labels of its enum, or else the
+-- values that ANALYZE has seen. No row if there is no such column, and null if nothing is known.
+CREATE FUNCTION idgen._type_column(tbl regclass, noun text) RETURNS TABLE (col name, nouns text[])
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT a.attname, (
+    SELECT array_agg(DISTINCT idgen._snake_case(v.value)) FROM (
+      SELECT e.enumlabel::text FROM pg_enum e WHERE e.enumtypid = a.atttypid
+      UNION ALL
+      SELECT unnest(s.most_common_vals::text::text[] || s.histogram_bounds::text::text[]) COLLATE "C"
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname)
+      WHERE c.oid = tbl) v (value))
+  FROM pg_attribute a
+  WHERE a.attrelid = tbl AND NOT a.attisdropped AND idgen._snake_case(a.attname) = ANY (
+    ARRAY[noun || '_type', noun || '_table'] || CASE noun
+      WHEN 'object' THEN '{content_type_id}'::text[] WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
+  ORDER BY a.attnum LIMIT 1;
+END
+$$;
+COMMENT ON FUNCTION idgen._type_column IS 'internal: the column that says which table an x_id points into';
+
+-- The tables that a noun suggests, nearest first: by their name, also with the prefix of the table that
+-- asks (Django's shop_order from shop_log), or by the name of their key. names maps each of these to
+-- the tables of each schema.
+CREATE FUNCTION idgen._suggested_tables(noun text, asking regclass, home oid, names jsonb) RETURNS oid[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  prefix text := (SELECT substring(idgen._snake_case(c.relname) FROM '^[^_]*_') FROM pg_class c WHERE c.oid = asking);
+  by_schema jsonb := (
+    SELECT names -> f.form
+    FROM idgen._table_names(noun) WITH ORDINALITY n (name, rank),
+      unnest(ARRAY[prefix || n.name, prefix || replace(n.name, '_', ''), n.name]) WITH ORDINALITY f (form, rank)
+    WHERE names ? f.form ORDER BY NOT names -> f.form ? home::text, n.rank, f.rank LIMIT 1);
+BEGIN
+  RETURN ARRAY(SELECT jsonb_path_query(coalesce(by_schema -> home::text, jsonb_path_query_array(by_schema, '$.*[*]')),
+                                       '$[*]')::bigint::oid);
+END
+$$;
+COMMENT ON FUNCTION idgen._suggested_tables IS 'internal: the tables that a name such as customer may mean';
+
+CREATE FUNCTION idgen._table_directory(keys idgen._column[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    WITH named (name, home, id) AS (
+      SELECT idgen._snake_case(c.relname), c.relnamespace, c.oid FROM pg_class c
+      WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition
+      UNION
+      SELECT substring(idgen._snake_case(k.col) FROM '^(.+)_id$'),
+        (SELECT c.relnamespace FROM pg_class c WHERE c.oid = k.tbl), k.tbl
+      FROM unnest(keys) k
+    ), by_schema AS (
+      SELECT n.name, n.home, jsonb_agg(n.id::bigint) AS tables FROM named n
+      WHERE n.name IS NOT NULL AND n.home IS NOT NULL GROUP BY n.name, n.home
+    ), by_name AS (
+      SELECT s.name, jsonb_object_agg(s.home, s.tables) AS schemas FROM by_schema s GROUP BY s.name
+    )
+    SELECT jsonb_object_agg(n.name, n.schemas) FROM by_name n);
+END
+$$;
+COMMENT ON FUNCTION idgen._table_directory IS 'internal: the tables by the names that may stand for them';
+
+-- An x_id beside an x_type that is not known to name only certain tables may point at any in its schema.
+CREATE FUNCTION idgen._copy_warnings(keys idgen._column[]) RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  names jsonb := idgen._table_directory(keys);
+BEGIN
+  RETURN QUERY
+  WITH loose AS MATERIALIZED (
+    SELECT l.*, t.col AS type_col, format('%s.%I', l.tbl, l.col) COLLATE "C" AS label, coalesce(
+      (SELECT array_agg(DISTINCT id) FROM unnest(t.nouns) named
+       LEFT JOIN unnest(idgen._suggested_tables(named, l.tbl, l.home, names)) id ON true
+       HAVING bool_and(id IS NOT NULL)),
+      idgen._suggested_tables(l.noun, l.tbl, l.home, names)) AS tables
+    FROM idgen._loose_columns() l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
+  ), warned (subject, warning) AS (
+    SELECT 'table ' || id, format('%s is %s and looks like a copy of the key of %s, but has no foreign key. '
+                                  'If it is one, widen it.', l.label, l.type_id, id::regclass)
+    FROM loose l, unnest(l.tables) id
+    UNION ALL
+    SELECT 'schema ' || l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
+      format('%s (%s, beside %I)', l.label, l.type_id, l.type_col), ' or ' ORDER BY l.label))
+    FROM loose l WHERE l.tables = '{}' AND l.type_col IS NOT NULL GROUP BY l.home
+  ), by_subject (map) AS MATERIALIZED (
+    SELECT jsonb_object_agg(w.subject, w.list)
+    FROM (SELECT v.subject, jsonb_agg(v.warning) AS list FROM warned v GROUP BY v.subject) w
+  )
+  SELECT k.tbl, k.col, jsonb_array_elements_text((SELECT b.map FROM by_subject b) -> subject)
+  FROM unnest(keys) k, unnest(ARRAY['table ' || k.tbl::oid,
+    (SELECT 'schema ' || c.relnamespace FROM pg_class c WHERE c.oid = k.tbl)]) subject
+  -- A counter beside the primary key is not what other tables point at.
+  WHERE k.col ~* 'id$' OR NOT EXISTS (SELECT FROM pg_constraint p WHERE p.conrelid = k.tbl AND p.contype = 'p'
+                                        AND idgen._column_number(k.tbl, k.col) <> ALL (p.conkey));
+END
+$$;
+COMMENT ON FUNCTION idgen._copy_warnings IS 'internal: the narrow columns that look like copies of the keys';
+
+CREATE FUNCTION idgen._bound_takes(partition regclass, id bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT id BETWEEN replace(b.ends[1], 'MINVALUE', '-inf')::numeric
+                        AND replace(b.ends[2], 'MAXVALUE', 'inf')::numeric
+          FROM pg_class c, regexp_match(translate(pg_get_expr(c.relpartbound, 0), '''', ''),
+            $re$^FOR VALUES FROM \((-?\d+|MINVALUE)[,)].* TO \((-?\d+|MAXVALUE)[,)]$re$) b (ends)
+          WHERE c.oid = partition);
+END
+$$;
+COMMENT ON FUNCTION idgen._bound_takes IS 'internal: whether a range partition begins below an ID and ends above';
+
+-- A key's own table with no partition at all for new IDs is an obstacle instead.
+CREATE FUNCTION idgen._partition_warnings() RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN QUERY
+  WITH keyed AS MATERIALIZED (
+    SELECT p.partrelid::regclass AS parent, nullif(p.partdefid, 0)::regclass AS catch_all, a.attname,
+      @extschema@.snowflake_min(clock_timestamp()) AS id
+    FROM pg_partitioned_table p JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.partrelid, p.partattrs[0])
+    WHERE p.partstrat <> 'h' AND idgen._integer_type(a.atttypid) IS NOT NULL
+  )
+  SELECT k.parent, k.attname,
+    CASE WHEN k.catch_all IS NULL THEN format('No partition of %s will take new IDs as %I.', k.parent, k.attname)
+      ELSE format('The default partition %s will take all new rows of %s.', k.catch_all, k.parent) END
+    || ' Create a partition that begins at snowflake_min(now()) first.' COLLATE "default"
+  FROM keyed k
+  WHERE (k.catch_all IS NOT NULL OR idgen._has_foreign_key(k.parent, k.attname))
+    AND NOT EXISTS (SELECT FROM pg_inherits i WHERE i.inhparent = k.parent AND idgen._bound_takes(i.inhrelid, k.id))
+    AND NOT EXISTS (  -- new rows never come to a part of an old range
+      SELECT FROM pg_inherits i JOIN keyed above ON above.parent = i.inhparent AND above.attname = k.attname
+      WHERE i.inhrelid = k.parent AND NOT idgen._bound_takes(k.parent, k.id));
+END
+$$;
+COMMENT ON FUNCTION idgen._partition_warnings IS 'internal: the partitioned tables with no range for new IDs';
+
+CREATE FUNCTION idgen._column_label(tbl regclass, col name) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN tbl::oid::text || ' ' || col::text;
+COMMENT ON FUNCTION idgen._column_label IS 'internal: a column as the key of a map';
+
+-- A map, so that looking up each of many keys takes no join that the planner might do by loops.
+CREATE FUNCTION idgen._warnings(keys idgen._column[]) RETURNS jsonb
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+BEGIN
+  RETURN (
+    WITH reach AS MATERIALIZED (
+      SELECT idgen._column_label(k.tbl, k.col) AS key, r FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r
+    ), by_column (map) AS MATERIALIZED (
+      SELECT jsonb_object_agg(c.label, c.list) FROM (
+        SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(w.warning) AS list
+        FROM (SELECT * FROM idgen._function_warnings()
+              UNION ALL SELECT * FROM idgen._cast_warnings(ARRAY(SELECT DISTINCT r FROM reach))
+              UNION ALL SELECT * FROM idgen._copy_warnings(keys)
+              UNION ALL SELECT * FROM idgen._partition_warnings()) w
+        GROUP BY 1) c
+    )
+    SELECT coalesce(jsonb_object_agg(k.key, k.list), '{}') FROM (
+      SELECT reach.key, jsonb_agg(DISTINCT warning COLLATE "C") AS list
+      FROM reach, jsonb_array_elements_text(
+        (SELECT b.map FROM by_column b) -> idgen._column_label((reach.r).tbl, (reach.r).col)) warning
+      GROUP BY reach.key) k);
+END
+$$;
+COMMENT ON FUNCTION idgen._warnings IS 'internal: the warnings of each of the keys that has any';
+
+CREATE FUNCTION idgen._warnings_of(warnings jsonb, tbl regclass, col name) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN ARRAY(SELECT jsonb_array_elements_text(warnings -> idgen._column_label(tbl, col)));
+COMMENT ON FUNCTION idgen._warnings_of IS 'internal: the warnings of one key';

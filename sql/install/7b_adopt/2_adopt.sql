@@ -1,0 +1,162 @@
+-- Moves a column to next_snowflake().
+
+-- Returns the warnings that reading the keys gave.
+CREATE FUNCTION idgen._refuse_if_blocked(tbl regclass, col name, widen boolean, reads text) RETURNS text[]
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  diagnosis idgen._diagnosis;
+BEGIN
+  PERFORM idgen._check_target(tbl, col);
+  diagnosis := idgen._diagnose(tbl, col, widen, reads);
+  IF diagnosis.problems <> '{}' THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('cannot adopt column %s.%I', tbl, col),
+      DETAIL = array_to_string(diagnosis.problems, E'\n'),
+      HINT = array_to_string(CASE
+        WHEN diagnosis.blocked AND diagnosis.fixes = '{}' THEN 'Resolve that, then call again.'
+        WHEN diagnosis.blocked THEN 'Review these statements, and run them first:'
+        WHEN diagnosis.fixes = '{}' THEN 'Pass widen => true, which rewrites these tables and rebuilds what uses them.'
+        ELSE 'Pass widen => true, which rewrites these tables, or run:'
+      END || diagnosis.fixes, E'\n');
+  END IF;
+  RETURN diagnosis.warnings;
+END
+$$;
+COMMENT ON FUNCTION idgen._refuse_if_blocked IS 'internal: raises if a column cannot be adopted';
+
+CREATE FUNCTION idgen._raise_warnings(warnings text[]) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  warning text;
+BEGIN
+  FOREACH warning IN ARRAY warnings LOOP
+    RAISE WARNING '%', warning;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._raise_warnings IS 'internal: tells the caller what will probably break';
+
+-- Tells the caller what the statements alone do not show.
+CREATE FUNCTION idgen._announce_adoption(tbl regclass, col name) RETURNS void
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  own idgen._own_sequence := (SELECT s FROM idgen._own_sequences(tbl, col) s WHERE s.tbl = $1);
+  former_default text := idgen._column_default(tbl, col);
+  way_back text;
+BEGIN
+  IF own.is_identity AND own.generated = 'ALWAYS' THEN
+    RAISE NOTICE '%.% will accept explicit values, which GENERATED ALWAYS refuses',
+      tbl, quote_ident(col);
+  END IF;
+
+  IF own.is_identity AND own.generated IS NOT NULL AND NOT idgen._can_replace(own.seq) THEN
+    way_back := format(E'ALTER TABLE %1$s ALTER COLUMN %2$I DROP DEFAULT;\n%3$s\n'
+                       'SELECT pg_catalog.setval(%4$L, max(%2$I)) FROM %1$s;',
+                       tbl, col, idgen._identity_statement(own, col), own.seq);
+  ELSIF former_default <> format('nextval(%L::regclass)', own.seq)
+    AND NOT idgen._is_snowflake_default(former_default)
+  THEN
+    way_back := format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', tbl, col, former_default);
+  END IF;
+  IF way_back IS NOT NULL THEN
+    RAISE NOTICE 'idgen.unadopt() will not know how %.% was filled', tbl, quote_ident(col)
+      USING HINT = E'To go back, run:\n' || way_back;
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._announce_adoption IS 'internal: the notices of adopt';
+
+-- The tables are locked already. All steps are fetched before the first drops what the later describe.
+CREATE FUNCTION idgen._widen(columns idgen._column[]) RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  statement text;
+BEGIN
+  PERFORM idgen._lock_dependents(columns);
+  FOREACH statement IN ARRAY ARRAY(SELECT s.statement FROM idgen._widening_steps(columns) s) LOOP
+    PERFORM idgen._run(statement);
+    RETURN NEXT statement;
+  END LOOP;
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
+  RAISE object_not_in_prerequisite_state USING
+    MESSAGE = format('cannot widen %s.%I: %s', (columns[1]).tbl, (columns[1]).col, SQLERRM),
+    DETAIL = concat('Nothing was changed.', ' This statement failed: ' || statement),
+    HINT = 'Change that definition so that it accepts bigint, or drop it and create it again afterwards.';
+END
+$$;
+COMMENT ON FUNCTION idgen._widen IS 'internal: widens columns and rebuilds what uses them';
+
+-- warned: the caller has raised the warnings of idgen.adoptable.
+CREATE FUNCTION idgen._adopt(tbl regclass, col name, widen boolean, dry_run boolean, wait interval, warned boolean)
+RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  statement text;
+  reads_keys boolean;
+  scans boolean;
+  warnings text[];
+BEGIN
+  -- Reads and writes go on under this lock. Two callers queue here and so do not deadlock later.
+  IF NOT dry_run THEN
+    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => false, wait => wait);
+  END IF;
+  reads_keys := NOT idgen._is_adopted(tbl, col);
+  scans := reads_keys AND NOT idgen._is_indexed(tbl, col);
+  IF scans THEN
+    RAISE NOTICE 'scanning %, as no index begins with %', tbl, quote_ident(col);
+  END IF;
+  warnings := idgen._refuse_if_blocked(tbl, col, widen, reads => 'table');
+  IF NOT warned THEN
+    warnings := warnings || idgen._warnings_of(idgen._warnings(ARRAY[ROW(tbl, col)::idgen._column]), tbl, col);
+  END IF;
+  PERFORM idgen._raise_warnings(warnings) WHERE scans OR NOT warned;
+  PERFORM idgen._announce_adoption(tbl, col);
+
+  IF dry_run THEN
+    RETURN QUERY SELECT s.statement FROM idgen._widening_steps(idgen._columns_to_widen(tbl, col)) s;
+  ELSE
+    -- Proves that inserts will get IDs, and freezes the layout that the keys were checked against.
+    PERFORM @extschema@.next_snowflake();
+    PERFORM idgen._wait_for_next_tick() WHERE scans;
+    PERFORM idgen._lock_families(tbl || ARRAY(SELECT c.tbl FROM unnest(idgen._columns_to_widen(tbl, col)) c),
+                                 exclusive => true, wait => wait);
+    -- Again, for what was committed meanwhile.
+    PERFORM idgen._refuse_if_blocked(tbl, col, widen, reads => 'index');
+    IF reads_keys AND NOT scans AND (idgen._greatest_keys(tbl, col)).ahead IS NOT NULL THEN
+      PERFORM idgen._wait_for_next_tick();
+    END IF;
+    RETURN QUERY SELECT idgen._widen(nullif(idgen._columns_to_widen(tbl, col), '{}'));
+  END IF;
+
+  FOREACH statement IN ARRAY ARRAY(SELECT idgen._default_statements(tbl, col)) LOOP
+    PERFORM idgen._run(statement) WHERE NOT dry_run;
+    RETURN NEXT statement;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._adopt IS 'internal: checks a column, and adopts it';
+
+CREATE FUNCTION idgen.adopt(tbl regclass, col name, widen boolean DEFAULT false,
+                            dry_run boolean DEFAULT false, lock_timeout interval DEFAULT '3 s')
+RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET jit = off AS $$
+DECLARE
+  -- Arguments take the caller's collation, which may clash with that of the catalogs.
+  key name COLLATE "C" := col;
+BEGIN
+  IF num_nulls(tbl, col, widen, dry_run, lock_timeout) > 0 THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'no argument of idgen.adopt() may be null';
+  END IF;
+  PERFORM idgen._check_lock_timeout(lock_timeout);
+  PERFORM idgen._limit_lock_wait(lock_timeout);
+  PERFORM idgen._check_target(tbl, key);
+  IF idgen._is_finished(tbl, key) THEN
+    RAISE NOTICE '%.% is adopted already', tbl, quote_ident(key);
+    RETURN;
+  END IF;
+  RETURN QUERY SELECT idgen._adopt(tbl, key, widen, dry_run, lock_timeout, warned => false);
+END
+$$;
+COMMENT ON FUNCTION idgen.adopt IS
+  'moves a serial or identity column to next_snowflake(), and returns the statements that do it';
