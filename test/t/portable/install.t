@@ -78,6 +78,15 @@ is($node->sqlstate($call, $db), 'SF001', 'a clock that was a day ahead stops IDs
 $node->sql('ALTER SEQUENCE idgen_portable.checkpoint RESTART; ALTER SEQUENCE idgen_portable.tick RESTART', $db);
 isnt(worker_of($node, $db), $worker, 'until the owner resets the state, which brings another number');
 
+# A caller that has begun to read the state finishes its first ID while configure() waits.
+$caller = $node->session(new_edition($node, 'racing'));
+$caller->query_safe('BEGIN; SELECT ' . join q{,}, map { "pg_sequence_last_value('idgen_portable.$_')" } qw(run checkpoint));
+my $job = start_job($node, 'migration', 'SELECT idgen_portable.configure(worker_bits => 6)', 'racing');
+await_wait($node, 'migration', 'Lock');
+$caller->query_safe("$call; COMMIT");
+like(finish_job($job), qr/SN004/x, 'configure() sees a first ID that overtakes it');
+$caller->quit;
+
 $node->sql('CREATE DATABASE taken');
 is($node->sqlstate('CREATE FUNCTION next_snowflake() RETURNS bigint RETURN 1;' . edition_sql(), 'taken'),
     '42723', 'a function of the user\'s is not replaced');

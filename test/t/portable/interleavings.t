@@ -85,7 +85,7 @@ sub interleave {
     return $paused;
 }
 
-for my $start (sort keys %starts) {
+for my $start (reverse sort keys %starts) {
     for my $ending (sort keys %endings) {
         my ($pause_at, $unordered) = (0, 0);
         $control->query_safe('TRUNCATE drawn');
