@@ -13,41 +13,9 @@ REGRESS_OPTS = --inputdir=build/regress --load-extension=idgen --encoding=UTF8 -
 REGRESS_PREP = regress-inputs
 
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) -DIDGEN_VERSION='"$(EXTVERSION)"'
-PG_CXXFLAGS += -std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -MMD -MP
-# Only a hardened build, with -D_GLIBCXX_ASSERTIONS, calls libstdc++; no other loads it.
-SHLIB_LINK = $(libpq) -Wl,--as-needed -lstdc++
-override with_llvm = no
+SHLIB_LINK = $(libpq)
 
-PG_CONFIG ?= pg_config
-PG_MAJOR := $(shell $(PG_CONFIG) --version 2>/dev/null | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
-ifeq ($(PG_MAJOR),)
-$(error cannot run $(PG_CONFIG): install PostgreSQL's server headers, or set PG_CONFIG)
-endif
-ifneq ($(shell test $(PG_MAJOR) -ge 15 && echo ok),ok)
-$(error idgen needs PostgreSQL 15 or later, but $(PG_CONFIG) is of PostgreSQL $(PG_MAJOR): set PG_CONFIG to a later one)
-endif
-ifneq ($(shell test $(PG_MAJOR) -le 18 && echo ok),ok)
-$(warning idgen is untested on PostgreSQL $(PG_MAJOR), and may not build: it supports 15 to 18)
-endif
-PGXS := $(shell $(PG_CONFIG) --pgxs)
-ifeq ($(wildcard $(PGXS)),)
-$(error $(PGXS) is missing: install PostgreSQL's server headers (on Debian, postgresql-server-dev-$(PG_MAJOR)))
-endif
-include $(PGXS)
-
-# conda-forge's PostgreSQL names a compiler and a header that only its build machine has.
-ifeq ($(shell command -v $(firstword $(CXX))),)
-CC = gcc
-CXX = g++
-override CFLAGS = -O2
-override CXXFLAGS := $(filter-out -fexcess-precision=standard,$(CXXFLAGS))
-endif
-ifneq ($(shell grep -s 'define HAVE_XLOCALE_H' '$(includedir_server)/pg_config.h'),)
-override CPPFLAGS += -idirafter build/include
-$(OBJS): | build/include/xlocale.h
-build/include/xlocale.h:
-	mkdir -p $(@D) && echo '#include <locale.h>' > $@
-endif
+include pgxs.mk
 
 # The core cannot see PostgreSQL's headers.
 src/core/%.o: override CPPFLAGS = -Isrc
@@ -66,7 +34,14 @@ uninstall: uninstall-portable
 uninstall-portable:
 	rm -rf '$(DESTDIR)$(datadir)/idgen'
 
-.PHONY: install-portable uninstall-portable regress-inputs prove_installcheck metadata dist
+# The second extension has a library of its own, and PGXS builds one for each Makefile.
+ONLINE_TARGETS = online-all online-install online-uninstall online-clean
+all install uninstall clean: %: online-%
+online-install: online-all
+$(ONLINE_TARGETS): online-%:
+	$(MAKE) -C online $* PG_CONFIG='$(if $(findstring /,$(PG_CONFIG)),$(abspath $(PG_CONFIG)),$(PG_CONFIG))'
+
+.PHONY: $(ONLINE_TARGETS) install-portable uninstall-portable regress-inputs prove_installcheck metadata dist
 regress-inputs:
 	mkdir -p build/regress
 	ln -sfn ../../sql/regress build/regress/sql
@@ -78,12 +53,11 @@ prove_installcheck: PG_PROVE_FLAGS += -I test/lib
 prove_installcheck:
 	export IDGEN_ROOT='$(CURDIR)' IDGEN_BINDIR='$(bindir)' PG_CONFIG='$(bindir)/pg_config'; $(prove_installcheck)
 
-# PGXN and Debian each want a copy of the version in idgen.control.
+# PGXN, Debian and idgen_online each want a copy of the version in idgen.control.
 metadata:
 	sed -i '/"meta-spec"/,/}/!s/"version": "[^"]*"/"version": "$(EXTVERSION)"/' META.json
 	sed -i '1{/($(EXTVERSION)-/!s/(.*)/($(EXTVERSION)-1)/}' debian/changelog
+	sed -i "s/^default_version = .*/default_version = '$(EXTVERSION)'/" online/idgen_online.control
 
 dist:
 	git archive --format=zip --prefix=idgen-$(EXTVERSION)/ --output=idgen-$(EXTVERSION).zip HEAD
-
--include $(OBJS:.o=.d)

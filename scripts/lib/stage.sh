@@ -21,8 +21,8 @@ link_sources() {
     flock 9
     cd "$IDGEN_SOURCE" || exit
     find "$1" -xtype l -delete
-    find "$PWD"/{Makefile,idgen.control,sql} -maxdepth 0 -exec ln -sft "$1" {} +
-    find src \( -name '*.cpp' -o -name '*.h' \) | while read -r file; do
+    find "$PWD"/{Makefile,pgxs.mk,idgen.control,sql} -maxdepth 0 -exec ln -sft "$1" {} +
+    find src online -regextype egrep -regex '.*(\.cpp|\.h|\.control|/Makefile|/sql/.*)' | while read -r file; do
       [[ $1/$file -ef $file ]] || { mkdir -p "$1/${file%/*}" && ln -sf "$PWD/$file" "$1/$file"; }
     done
   ) 9<"$1"

@@ -1,11 +1,11 @@
--- The objects and settings of the extension in this database, one line each.
+-- The objects and settings of the extensions in this database, one line each.
 LOAD 'idgen';
 
 WITH member AS (
   SELECT classid, objid FROM pg_depend
-  WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'idgen')
+  WHERE deptype = 'e' AND refobjid IN (SELECT oid FROM pg_extension WHERE extname IN ('idgen', 'idgen_online'))
     -- A leading underscore marks what is private.
-    AND pg_describe_object(classid, objid, 0) !~ 'idgen\._')
+    AND pg_describe_object(classid, objid, 0) !~ 'idgen(_online)?\._')
 SELECT format('%s %s(%s) returns %s, %s',
               CASE prokind WHEN 'p' THEN 'procedure' ELSE 'function' END,
               concat(nullif(pronamespace::regnamespace::text, 'public') || '.', proname),

@@ -1,0 +1,78 @@
+# A physical standby takes a widening over, and logical replication goes on through one at either end.
+use strict;
+use warnings;
+use lib 'test/t/online';
+use IdgenTest;
+use OnlineTest qw(cancel hold_at is_sound leftovers online_node release rows_of type_of);
+use Test::More;
+
+my $primary    = online_node('primary');
+my $subscriber = online_node('subscriber');
+my $copied     = q{was = 'indexing' AND now = 'catching up'};
+my $tables     = join q{}, map { "CREATE TABLE $_ (id integer PRIMARY KEY, story text);" } qw(first second);
+my $long       = q{(SELECT string_agg(md5(id || '.' || n), '') FROM generate_series(1, 200) n)};
+
+$primary->sql($tables . <<~"SQL");
+    INSERT INTO first SELECT id, CASE WHEN id % 50 = 0 THEN $long END FROM generate_series(-500, 500) id;
+    INSERT INTO second TABLE first;
+    CREATE PUBLICATION first FOR TABLE first;
+    SQL
+my $standby = new_standby('standby', $primary);
+$subscriber->sql($tables . q{CREATE SUBSCRIPTION first CONNECTION '} . ($primary->connstr('postgres') =~ s/'//grx) . q{' PUBLICATION first});
+$subscriber->wait_for_subscription_sync($primary, 'first');
+
+my $round = 0;
+
+sub change {
+    my ($node, $table) = @_;
+    $round++;
+    return $node->sql(<<~"SQL");
+        UPDATE $table SET id = id + 10000 * $round, story = story || '.' WHERE id BETWEEN -500 AND 500 AND abs(id) % 25 = $round - 1;
+        DELETE FROM $table WHERE id = 20 + $round;
+        INSERT INTO $table SELECT id, $long FROM (SELECT -1000 * $round) new (id);
+        SQL
+}
+
+sub subscriber_follows {
+    my ($name) = @_;
+    $primary->wait_for_catchup('first');
+    return is(rows_of($subscriber, ['first']), rows_of($primary, ['first']), $name);
+}
+
+my $widen = q{CALL idgen_online.widen('first', 'id', batch_size => 200)};
+my $call  = hold_at($subscriber, $copied, $widen);
+change($primary, 'first');
+$primary->wait_for_catchup('first');
+like(release($call), qr/is\ widened/x, 'a subscriber widens its table while changes arrive');
+subscriber_follows('and has them all');
+
+my $reader = $standby->session;
+$reader->query_safe('SELECT count(*) FROM first');
+$call = hold_at($primary, $copied, $widen);
+change($primary, 'first');
+like(release($call), qr/is\ widened/x, 'then the publisher does');
+change($primary, 'first');
+$primary->sql('INSERT INTO first VALUES (1e15)');
+subscriber_follows('the subscriber follows, up to keys that need bigint');
+is($subscriber->sql('SELECT apply_error_count FROM pg_stat_subscription_stats'), 0, 'without an error');
+
+$primary->wait_for_catchup($standby);
+is(rows_of($standby, ['first']), rows_of($primary, ['first']), 'the standby has the widened table');
+is($reader->query_safe('SELECT max(id) FROM first'), '1000000000000000', 'also for a session that read the old one');
+$reader->quit;
+
+$widen = q{CALL idgen_online.widen('second', 'id', batch_size => 200)};
+cancel(hold_at($primary, q{now = 'copying' AND (SELECT rows_done > 600 FROM idgen_online.progress)}, $widen));
+change($primary, 'second');
+is($standby->sqlstate($widen), '25006', 'a standby refuses the call');
+$primary->wait_for_catchup($standby);
+$primary->crash;
+$standby->promote;
+change($standby, 'second');
+my $rows = rows_of($standby, ['second']);
+my (undef, undef, $notices) = $standby->psql('postgres', $widen);
+like($notices, qr/resuming.*is\ widened/sx, 'once promoted, it resumes the widening');
+is(type_of($standby, 'second', 'id') . leftovers($standby) . rows_of($standby, ['second']), "bigint0$rows", 'with every row');
+is_sound($standby, 'the former standby');
+
+done_testing;

@@ -1,0 +1,113 @@
+# Waiting for locks, and going on after what happened between two calls.
+use strict;
+use warnings;
+use lib 'test/t/online';
+use IdgenTest;
+use OnlineTest qw(cancel hold_at is_sound leftovers online_node outcome release rows_of start_call type_of);
+use Test::More;
+
+my $node     = online_node('resuming');
+my $copied   = q{was = 'copying' AND now = 'indexing'};
+my $verified = q{was = 'verifying' AND now = 'swapping'};
+
+sub new_table {
+    my ($table) = @_;
+    $node->sql("CREATE TABLE $table (id integer PRIMARY KEY, note text); INSERT INTO $table SELECT generate_series(1, 1000)");
+    return "CALL idgen_online.widen('$table', 'id', batch_size => 100)";
+}
+
+sub is_widened {
+    my ($table, $rows, $name) = @_;
+    return is(type_of($node, $table, 'id') . leftovers($node) . rows_of($node, [$table]), "bigint0$rows", $name);
+}
+
+sub await_notice {
+    my ($call, $notice) = @_;
+    return wait_until($notice, sub { $call->{process}->pump_nb; $call->{output} =~ $notice });
+}
+
+# The writer's last row is logged after the call's last look at the log, and before it has the lock.
+my $widen = new_table('busy') =~ s/[)]\z/, lock_timeout => '1 min')/rx;
+my $call  = hold_at($node, $verified, q{SET default_transaction_isolation = 'repeatable read'}, $widen);
+my $other = $node->session;
+$other->query_safe(q{BEGIN; DELETE FROM busy WHERE id = 1});
+$node->sql('DELETE FROM gate.held');
+$node->wait_for(q{SELECT count(*) > 0 FROM pg_locks WHERE relation = 'busy'::regclass AND NOT granted});
+$other->query_safe(q{UPDATE busy SET id = -2 WHERE id = 2; CREATE TABLE expected AS TABLE busy; COMMIT});
+like(outcome($call), qr/WARNING:\ +lock_timeout\ is\ 60\ seconds/x, 'a long lock_timeout gets a warning');
+is_widened('busy', rows_of($node, ['expected']), 'a change committed while the swap waits is kept');
+
+$widen = new_table('held');
+$call  = hold_at($node, $verified, $widen);
+$other->query_safe(q{BEGIN; UPDATE held SET note = 'prepared' WHERE id = 1; PREPARE TRANSACTION 'slow'});
+$node->sql('DELETE FROM gate.held');
+await_notice($call, qr/trying\ again:\ public.held\ is\ in\ use/x);
+is($node->sqlstate(q{UPDATE held SET note = 'meanwhile' WHERE id = 2}), '00000', 'writers pass while the swap cannot get its lock');
+$node->sql(q{COMMIT PREPARED 'slow'});
+outcome($call);
+is($node->sql('SELECT pg_typeof(id), note FROM held WHERE note IS NOT NULL ORDER BY id'), "bigint|prepared\nbigint|meanwhile",
+    'it gets it when the transaction has ended');
+
+$widen = new_table('dumped');
+$other->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL application_name = pg_dump; SELECT 1');
+$call = start_call($node, $widen);
+await_notice($call, qr/trying\ again:\ pg_dump\ is\ running/x);
+is($other->query_safe('SELECT count(*) FROM dumped; COMMIT'), 1000, 'the swap waits for a dump that has no lock yet');
+outcome($call);
+
+$widen = new_table('twice');
+my $rows  = rows_of($node, ['twice']);
+my @calls = map { start_call($node, $widen) } 1, 2;
+unlike(join(q{}, map { outcome($_) } @calls), qr/ERROR/x, 'two calls at once both succeed');
+is_widened('twice', $rows, 'and widen the table once');
+
+$widen = new_table('altered');
+cancel(hold_at($node, $copied, $widen));
+$node->sql(q{ALTER TABLE altered ADD more text DEFAULT 'more'; DELETE FROM altered WHERE id = 5});
+$rows = rows_of($node, ['altered']);
+like(outcome(start_call($node, $widen)), qr/starting\ over/x, 'after DDL between two calls, the second starts over');
+is_widened('altered', $rows, 'and ends well');
+
+# Neither harmless DDL nor a vacuum that shortens the table costs the copy.
+$widen = new_table('shrunk');
+cancel(hold_at($node, q{now = 'copying' AND (SELECT rows_done > 300 FROM idgen_online.progress)}, $widen));
+$node->sql(<<~'SQL');
+    DELETE FROM shrunk WHERE id > 400; VACUUM shrunk;
+    ALTER TABLE shrunk ALTER note SET DEFAULT 'new', DISABLE TRIGGER USER; CREATE VIEW late AS TABLE shrunk;
+    SET session_replication_role = replica; INSERT INTO shrunk VALUES (0);
+    SQL
+$rows = rows_of($node, ['shrunk']);
+like(outcome(start_call($node, $widen)), qr/resuming/x, 'a call resumes after a new default, a new view and a vacuum');
+is_widened('shrunk', $rows, 'and ends well');
+
+$node->sql(q{CREATE TABLE spelt (key numeric PRIMARY KEY, id integer); INSERT INTO spelt VALUES (1.0, 1)});
+$call = hold_at($node, $copied, q{CALL idgen_online.widen('spelt', 'id')});
+$node->sql('UPDATE spelt SET key = 1.00; UPDATE spelt SET key = 1');
+release($call);
+is($node->sql('SELECT key, pg_typeof(id) FROM spelt'), '1|bigint', 'equal keys that are spelt differently are one row');
+
+cancel(hold_at($node, $copied, new_table('dropped')));
+$node->sql('DROP TABLE dropped');
+$node->sql(sprintf q{CALL idgen_online.abort('%s', 'id')}, $node->sql('SELECT table_name FROM idgen_online.progress'));
+is(leftovers($node), 0, 'the widening of a table that was dropped is aborted by the name in the view');
+
+cancel(hold_at($node, q{was = 'analyzing'}, new_table('swapped')));
+like(outcome(start_call($node, q{CALL idgen_online.abort('swapped', 'id')})), qr/stays\ bigint.*ANALYZE\ public.swapped/sx,
+    'an abort after the swap says what is left to do');
+$other->quit;
+
+$node->sql('CREATE UNLOGGED TABLE fleeting (id integer PRIMARY KEY); INSERT INTO fleeting SELECT generate_series(1, 1000)');
+$widen = q{CALL idgen_online.widen('fleeting', 'id')};
+cancel(hold_at($node, $verified, $widen));
+$node->crash;
+$node->start;
+$node->sql("INSERT INTO fleeting VALUES (7); $widen");
+is($node->sql('SELECT id, pg_typeof(id) FROM fleeting'), '7|bigint', 'rows that a crash takes from an unlogged table stay gone');
+is_sound($node, 'all tables');
+
+$widen = new_table('minimal');
+$node->append_conf('postgresql.conf', "wal_level = minimal\nmax_wal_senders = 0");
+$node->restart;
+like($node->error($widen), qr/55000.*wal_level/sx, 'wal_level = minimal is refused');
+
+done_testing;
