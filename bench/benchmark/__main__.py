@@ -1,8 +1,9 @@
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from . import footprint, instructions, loops, portable, tables, transactions
+from . import footprint, instructions, loops, portable, tables, transactions, widen
 from .results import Results
 from .setting import FULL, QUICK, Setting
 
@@ -18,15 +19,24 @@ MEASURES: dict[str, Callable[[Setting, Results], None]] = {
     "read": tables.read,
     "footprint": footprint.measure,
     "registry": transactions.registry,
+    "widen": widen.measure,
     "instructions": instructions.measure,
     "portable": portable.measure,
 }
+
+
+def row_counts(text: str) -> tuple[int, ...]:
+    counts = tuple(int(count) for count in text.split(","))
+    if min(counts) < 1:
+        raise ValueError(text)
+    return counts
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run")
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", default=",".join(MEASURES))
+    parser.add_argument("--widen-rows", type=row_counts)
     parser.add_argument("--output", type=Path, required=True)
     options = parser.parse_args()
     chosen = options.only.split(",")
@@ -34,7 +44,8 @@ def main() -> None:
         if name not in MEASURES:
             parser.error(f"no measure '{name}'; there are {', '.join(MEASURES)}")
 
-    setting = Setting(QUICK if options.quick else FULL)
+    sizes = QUICK if options.quick else FULL
+    setting = Setting(replace(sizes, widened_rows=options.widen_rows or sizes.widened_rows))
     results = Results()
     for number, name in enumerate(chosen, start=1):
         print(f"\n[{number}/{len(chosen)}] {name}", flush=True)

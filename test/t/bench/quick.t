@@ -18,6 +18,7 @@ for my $measure ('cost of a call', 'cost of an ID in a batch', 'share of the cei
         "it reports: $measure");
 }
 ok((any { $_->{contender} eq 'SQL-only edition' } @results), 'and measures the SQL-only edition');
+ok((any { $_->{contender} eq 'idgen_online' } @results), 'it reports: widening');
 command_like([ 'bench/chart.py', $file ], qr/<svg.*nextval/sx, 'a chart is drawn from the results');
 
 done_testing();
