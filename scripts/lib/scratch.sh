@@ -11,7 +11,7 @@ open_scratch() {
     RUNNER=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups env USER=nobody LOGNAME=nobody)
   fi
   # A socket's path has about 100 bytes.
-  if ((${#parent} > 40)) || ! "${RUNNER[@]}" test -x "$parent"; then parent=/tmp; fi
+  if ((${#parent} > 50)) || ! "${RUNNER[@]}" test -x "$parent"; then parent=/tmp; fi
 
   trap close_scratch EXIT
   trap 'exit 130' INT
