@@ -13,6 +13,7 @@ DECLARE
   home CONSTANT name := pg_catalog.current_schema();
 BEGIN
   PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+  PERFORM FROM pg_namespace WHERE nspname = 'idgen' FOR SHARE;
   PERFORM FROM pg_extension AS e
   JOIN pg_namespace AS n ON n.oid = e.extnamespace AND n.nspname = home
   WHERE e.extname = 'idgen' FOR SHARE OF n;

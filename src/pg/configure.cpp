@@ -1,6 +1,5 @@
 // Changes of the layout: idgen.configure(), and the trigger that watches every other way.
 // plan_layout_change() decides; this takes the locks and carries its plan out.
-#include "pg/base/clock.h"
 #include "pg/base/compat.h"
 #include "pg/generator/database_state.h"
 #include "pg/storage/frozen_layout.h"
@@ -98,35 +97,6 @@ IDGEN_SQL_FUNCTION(idgen_configure) {
   const auto action = apply(table, current_facts(table), {LayoutChange::kConfigure, wanted});
   table_close(table, action == LayoutPlan::kReplaceRows ? NoLock : kLayoutChangeLock);
   PG_RETURN_VOID();
-}
-
-extern "C" Datum idgen_next_snowflake(FunctionCallInfo);
-extern "C" Datum snowflake_layout_in(FunctionCallInfo);
-
-static Datum next_of(const Layout& wanted, FunctionCallInfo call) {
-  const auto current = try_database_layout();
-  for (Deadline deadline(5000); !current || *current != wanted;) {
-    const Relations found = relations();
-    const auto result = require_layout(found, wanted, layout_in_use(found.checkpoint));
-    if (result) {
-      break;
-    }
-    if (!result.failed_with(ErrorCode::kBusy) || !deadline.sleep()) {
-      raise_error(result.error());
-    }
-  }
-  return idgen_next_snowflake(call);
-}
-
-IDGEN_SQL_FUNCTION(idgen_next_snowflake_of_layout) {
-  return next_of(layout_from_datum(PG_GETARG_DATUM(0)), fcinfo);
-}
-
-IDGEN_SQL_FUNCTION(idgen_next_snowflake_of_text) {
-  return next_of(
-      layout_from_datum(DirectFunctionCall1(
-          snowflake_layout_in, CStringGetDatum(TextDatumGetCString(PG_GETARG_DATUM(0))))),
-      fcinfo);
 }
 
 IDGEN_SQL_FUNCTION(idgen_guard_layout) {

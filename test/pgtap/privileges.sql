@@ -89,6 +89,13 @@ $$;
 
 SELECT privileges_are_as_listed('as installed');
 
+SELECT bag_eq($$
+  SELECT regexp_replace(name, '.*[.]', '') || ' ' || privilege_type FROM member, aclexplode(acl)
+  WHERE grantee = 'pg_database_owner'::regrole$$,
+  '{configure EXECUTE, retire_worker EXECUTE, current_status EXECUTE, recent_events EXECUTE, status SELECT,
+    events SELECT, stored_layout INSERT, lease INSERT, checkpoint UPDATE}'::text[],
+  'the database''s owner has these besides');
+
 SELECT is_empty($$SELECT name FROM member JOIN pg_proc p ON p.oid = objid WHERE prosecdef$$,
                 'no function runs SQL with its owner''s rights');
 SELECT is_empty($$

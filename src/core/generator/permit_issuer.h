@@ -249,7 +249,8 @@ class PermitIssuer {
   // was reset while no server remembered it, and nothing tells how far the number's IDs reach.
   template <IssuerStore Store>
   Result<LocalLease> choose_and_check(Store& store, const PermitRequest& request, UnixMs now) {
-    for (;;) {
+    // Each turn reads all rows again, and an owner can insert any number of claims.
+    for (int turn = 0; turn < 16; ++turn) {
       const auto lease = choose(store, request, now);
       if (!lease || !lease->claimed_at || *lease->claimed_at < mark_.written()) {
         return lease;
@@ -257,6 +258,8 @@ class PermitIssuer {
       store.report(IssuerAlert::kCheckpointLost, lease->worker, used_key_);
       quarantine(store, lease->worker, *lease->claimed_at, now + request.window);
     }
+    return Error{ErrorCode::kBusy,
+                 "idgen.lease has many claims that are later than the checkpoint."};
   }
 
   template <IssuerStore Store>

@@ -1,14 +1,17 @@
 // next_snowflake() and next_snowflakes().
 #include <algorithm>
+#include <cstring>
+#include <new>
 #include <utility>
 
 #include "core/generator/step.h"
-#include "pg/base/clock.h"
+#include "pg/base/locks.h"
 #include "pg/generator/database_state.h"
 #include "pg/generator/permit.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
-#include "pg/storage/catalog.h"
+#include "pg/storage/frozen_layout.h"
+#include "pg/types/layout_type.h"
 
 namespace idgen::pg {
 namespace {
@@ -164,17 +167,78 @@ void check_count(std::int64_t count) {
   }
 }
 
-}  // namespace
-
-IDGEN_SQL_FUNCTION(idgen_next_snowflake) {
+[[gnu::always_inline]] inline std::int64_t next_id() {
   ++fast.draws;
   Counter counter = fast.counter->load();
   if (fast.tick.admits(counter, wall_ns(), *fast.generation) &&
       (!XactReadOnly || fast.allows_read_only) &&
       fast.counter->compare_exchange_strong(counter, counter + 1)) [[likely]] {
-    PG_RETURN_INT64(fast.tick.id_at(counter));
+    return fast.tick.id_at(counter);
   }
-  PG_RETURN_INT64(draw(1).next_id);
+  return draw(1).next_id;
+}
+
+[[gnu::noinline]] void await_layout(const Layout& wanted) {
+  PreventCommandIfParallelMode("next_snowflake()");
+  for (Deadline deadline(kLockWait);;) {
+    AcceptInvalidationMessages();
+    const auto found = find_relations();
+    if (!found) {
+      refuse(found.error());
+    }
+    const auto own = layout_for_permit(*found);
+    const auto result = own && *own == wanted
+                            ? Result<>{}
+                            : require_layout(*found, wanted, layout_in_use(found->checkpoint));
+    if (result) {
+      return;
+    }
+    if (!result.failed_with(ErrorCode::kBusy) || !deadline.sleep()) {
+      refuse(result.error());
+    }
+  }
+}
+
+// A layout has no padding, so this is two comparisons where operator== takes eight.
+bool holds_permit_for(const Layout& layout) {
+  return held && std::memcmp(&held->key.layout, &layout, sizeof(Layout)) == 0;
+}
+
+[[gnu::always_inline]] inline std::int64_t next_id_of(const Layout& wanted) {
+  if (!holds_permit_for(wanted)) [[unlikely]] {
+    await_layout(wanted);
+  }
+  const std::int64_t id = next_id();
+  // Until it is frozen, another session can change the layout between these two steps.
+  if (!holds_permit_for(wanted)) [[unlikely]] {
+    refuse(other_layout_error(current_permit().key.layout, wanted));
+  }
+  return id;
+}
+
+// A constant is parsed once for its call site.
+[[gnu::noinline]] const Layout* parse_argument(FunctionCallInfo fcinfo) {
+  const auto* layout = reinterpret_cast<const Layout*>(DatumGetPointer(DirectFunctionCall1(
+      snowflake_layout_in, CStringGetDatum(TextDatumGetCString(PG_GETARG_DATUM(0))))));
+  FmgrInfo* site = fcinfo->flinfo;
+  if (site->fn_expr != nullptr && IsA(site->fn_expr, FuncExpr) &&
+      IsA(linitial(castNode(FuncExpr, site->fn_expr)->args), Const)) {
+    site->fn_extra = new (MemoryContextAlloc(site->fn_mcxt, sizeof(Layout))) Layout(*layout);
+  }
+  return layout;
+}
+
+}  // namespace
+
+IDGEN_SQL_FUNCTION(idgen_next_snowflake) { PG_RETURN_INT64(next_id()); }
+
+IDGEN_SQL_FUNCTION(idgen_next_snowflake_of_layout) {
+  PG_RETURN_INT64(next_id_of(*reinterpret_cast<const Layout*>(PG_GETARG_POINTER(0))));
+}
+
+IDGEN_SQL_FUNCTION(idgen_next_snowflake_of_text) {
+  const auto* parsed = static_cast<const Layout*>(fcinfo->flinfo->fn_extra);
+  PG_RETURN_INT64(next_id_of(parsed != nullptr ? *parsed : *parse_argument(fcinfo)));
 }
 
 IDGEN_SQL_FUNCTION(idgen_next_snowflakes) {

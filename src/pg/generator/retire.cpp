@@ -54,6 +54,12 @@ IDGEN_SQL_FUNCTION(idgen_retire_worker) {
   const PermitKey key{found.checkpoint, database_layout(), value_or_raise(server_worker_config())};
   value_or_raise(check_constraint(key.config.constraint, key.layout));
 
+  if (key.config.uses_registry && calls_only_as_owner(fcinfo)) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied to retire the server's worker number"),
+            errdetail("With idgen.registry, all databases of the server share one number."),
+            errhint("Ask a superuser to call idgen.retire_worker(), or to grant EXECUTE on it."));
+  }
   if (key.config.uses_registry && !key.config.constraint.worker_id) {
     retire_lease();
   }

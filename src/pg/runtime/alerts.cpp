@@ -7,6 +7,7 @@
 #include "pg/base/clock.h"
 #include "pg/base/row_builder.h"
 #include "pg/runtime/shared_memory.h"
+#include "pg/storage/catalog.h"
 
 namespace idgen::pg {
 namespace {
@@ -103,7 +104,11 @@ IDGEN_SQL_FUNCTION(idgen_recent_events) {
   Shared<EventLog>::with([&](const EventLog& shared) { *log = shared; });
 
   InitMaterializedSRF(fcinfo, 0);
+  const bool sees_all = !calls_only_as_owner(fcinfo);
   for (Event& event : log->events()) {
+    if (!sees_all && event.database != MyDatabaseId) {
+      continue;
+    }
     RowBuilder()
         .bigint(event.number)
         .timestamp(event.at)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <span>
 #include <utility>
 
 namespace idgen::pg {
@@ -11,14 +12,20 @@ namespace {
 // The library serves every version of the SQL objects from this one up to its own.
 constexpr const char* kOldestSqlVersion = "0.1.0";
 
-constexpr auto kRelationNames = std::to_array<std::pair<const char*, Oid Relations::*>>({
-    {"checkpoint", &Relations::checkpoint},
-    {"spare_checkpoint", &Relations::spare_checkpoint},
-    {"seal_epoch", &Relations::seal_epoch},
-    {"seal_shape", &Relations::seal_shape},
-    {"stored_layout", &Relations::stored_layout},
-    {"lease", &Relations::lease},
-    {"registry_era", &Relations::registry_era},
+struct Member {
+  const char* name;
+  Oid Relations::*oid;
+  char kind;
+};
+
+constexpr auto kMembers = std::to_array<Member>({
+    {"checkpoint", &Relations::checkpoint, RELKIND_SEQUENCE},
+    {"spare_checkpoint", &Relations::spare_checkpoint, RELKIND_SEQUENCE},
+    {"seal_epoch", &Relations::seal_epoch, RELKIND_SEQUENCE},
+    {"seal_shape", &Relations::seal_shape, RELKIND_SEQUENCE},
+    {"stored_layout", &Relations::stored_layout, RELKIND_RELATION},
+    {"lease", &Relations::lease, RELKIND_RELATION},
+    {"registry_era", &Relations::registry_era, RELKIND_RELATION},
 });
 
 Relations cached{};
@@ -35,25 +42,34 @@ std::array<long, 3> version_parts(const char* version) {
   return parts;
 }
 
-// Null if the extension is not installed.
-const char* installed_version() {
+struct Extension {
+  const char* version;          // null if it is not installed
+  std::span<const Oid> dumped;  // the relations whose contents dumps carry
+};
+
+Extension read_extension() {
   Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
   ScanKeyData key;
   ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
               CStringGetDatum("idgen"));
   SysScanDesc scan = systable_beginscan(extensions, ExtensionNameIndexId, true, nullptr, 1, &key);
-  const char* version = nullptr;
+  Extension found{};
   if (HeapTuple row = systable_getnext(scan)) {
-    version =
+    found.version =
         TextDatumGetCString(column(extensions, row, Anum_pg_extension_extversion).value_or(0));
+    if (const auto dumped = column(extensions, row, Anum_pg_extension_extconfig)) {
+      ArrayType* oids = DatumGetArrayTypePCopy(*dumped);
+      found.dumped = {reinterpret_cast<const Oid*>(ARR_DATA_PTR(oids)),
+                      static_cast<std::size_t>(ArrayGetNItems(ARR_NDIM(oids), ARR_DIMS(oids)))};
+    }
   }
   systable_endscan(scan);
   table_close(extensions, AccessShareLock);
-  return version;
+  return found;
 }
 
-Result<> check_version() {
-  const char* version = installed_version();
+Result<> load_cache() {
+  const auto [version, dumped] = read_extension();
   if (version == nullptr) {
     return Error{ErrorCode::kStateDamaged, "The extension is not installed in this database.",
                  "Run CREATE EXTENSION idgen."};
@@ -64,27 +80,27 @@ Result<> check_version() {
                  psprintf("The library is version %s, and the extension in this database is %s.",
                           IDGEN_VERSION, version)};
   }
-  return {};
-}
-
-Result<> load_cache() {
-  if (const auto fits = check_version(); !fits) {
-    return fits;
-  }
   const Oid schema = get_namespace_oid("idgen", true);
-  for (const auto& [name, member] : kRelationNames) {
-    cached.*member = get_relname_relid(name, schema);
-    if (cached.*member == InvalidOid) {
-      return Error{ErrorCode::kStateDamaged, psprintf("idgen.%s is missing.", name)};
+  for (const auto& [name, oid, kind] : kMembers) {
+    cached.*oid = get_relname_relid(name, schema);
+    if (get_rel_relkind(cached.*oid) != kind) {
+      return Error{ErrorCode::kStateDamaged,
+                   psprintf("idgen.%s is missing, or is not a %s.", name,
+                            kind == RELKIND_SEQUENCE ? "sequence" : "table")};
     }
+  }
+  // The library writes these relations with no check of privileges. If an ordinary role owns the
+  // schema, it can put another in its place; but only the extension's script can list a relation.
+  if (std::ranges::count(dumped, cached.checkpoint) == 0) {
+    return Error{ErrorCode::kStateDamaged, "The schema idgen is not the extension's own."};
   }
   return {};
 }
 
 // InvalidOid stands for all relations.
 void invalidate_caches(Datum /*argument*/, Oid relation) {
-  if (relation != InvalidOid && relation != cached.checkpoint && relation != cached.stored_layout &&
-      relation != cached.lease) {
+  const auto is_it = [&](const Member& member) { return cached.*member.oid == relation; };
+  if (relation != InvalidOid && std::ranges::none_of(kMembers, is_it)) {
     return;
   }
   cache_valid = false;
@@ -127,6 +143,21 @@ void on_extension_change(void (*listener)()) {
       listeners, [&](auto known) { return known == nullptr || known == listener; });
   IDGEN_ASSERT(slot != listeners.end());
   *slot = listener;
+}
+
+bool calls_only_as_owner(FunctionCallInfo call) {
+  HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->flinfo->fn_oid));
+  IDGEN_ASSERT(function != nullptr);
+  bool is_public = false;
+  const Datum grants = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_proacl, &is_public);
+  if (is_public || superuser()) {
+    return false;
+  }
+  Acl* acl = DatumGetAclP(grants);
+  return std::none_of(ACL_DAT(acl), ACL_DAT(acl) + ACL_NUM(acl), [](const AclItem& item) {
+    return item.ai_grantee == ACL_ID_PUBLIC || (item.ai_grantee != ROLE_PG_DATABASE_OWNER &&
+                                                has_privs_of_role(GetUserId(), item.ai_grantee));
+  });
 }
 
 Relation try_open(Oid relation, LOCKMODE mode) {
@@ -178,7 +209,14 @@ void require_table_shape(Relation table, std::initializer_list<Oid> types) {
   value_or_raise(check_table(table, types));
 }
 
+// PostgreSQL inserts frozen rows only into storage that the same transaction made, since they break
+// snapshots and outlive a rollback. Both are wanted here. It is safe because the row is whole when
+// it appears, the record is an ordinary heap insert, and nothing that a rollback would remove
+// belongs to it: the table has no index, and the row is too short for TOAST. Vacuum goes by the
+// row's frozen bits and never looks its transaction up.
 void append_durably(Relation table, HeapTuple row) {
+  IDGEN_ASSERT(RelationIsPermanent(table) && check_no_index(table));
+  IDGEN_ASSERT(row->t_len <= TOAST_TUPLE_THRESHOLD);
   heap_insert(table, row, GetCurrentCommandId(true), HEAP_INSERT_FROZEN | HEAP_INSERT_NO_LOGICAL,
               nullptr);
   XLogFlush(XactLastRecEnd);

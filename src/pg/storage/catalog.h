@@ -19,7 +19,7 @@ struct Relations {
   Oid registry_era;
 };
 
-// Cached. Fails if an object is missing, or the extension's version does not fit the library.
+// Cached. Fails if a relation is missing or of another kind, or the extension's version does not fit the library.
 Result<Relations> find_relations();
 
 // The same, raising the error.
@@ -28,6 +28,10 @@ Result<Relations> find_relations();
 // Has the listener called whenever the extension's relations may have changed, for the rest of the
 // backend's life. It may only reset variables. Adding the same listener again does nothing.
 void on_extension_change(void (*listener)());
+
+// Whether no grant but pg_database_owner's lets the current role call this function. Such a caller
+// may see and touch only this database.
+[[nodiscard]] bool calls_only_as_owner(FunctionCallInfo call);
 
 // Null if the lock is not free at once, or the relation has been dropped. Callers on an ID's path
 // never queue: they could end up behind a DROP EXTENSION that waits for a dump.

@@ -124,9 +124,9 @@ Result<> require_under(LOCKMODE mode, const Relations& found, const Layout& layo
   } else if (plan.action == LayoutPlan::kRefuse) {
     result = other_layout_error(plan.layout, layout);
   } else if (plan.action == LayoutPlan::kAddRow && mode != kLayoutChangeLock) {
+    PreventCommandIfReadOnly("next_snowflake()");
     result = require_under(kLayoutChangeLock, found, layout, in_use);
   } else if (plan.action == LayoutPlan::kAddRow) {
-    PreventCommandIfReadOnly("next_snowflake()");
     value_or_raise(check_no_index(table));
     check_new_layout(layout);
     append_durably(table, layout_row(table, layout));

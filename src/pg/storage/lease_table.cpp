@@ -4,6 +4,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "core/layout/rules.h"
 #include "pg/base/row_builder.h"
 #include "pg/storage/catalog.h"
 
@@ -29,9 +30,13 @@ LeaseRow read_row(Relation table, HeapTuple tuple, Worker worker) {
     const auto value = column(table, tuple, number);
     return value ? TextDatumGetCString(*value) : "";
   };
+  // An owner can insert any time, infinite ones too. A quarantine must be able to end after it.
   const auto time = [&](Column number) -> std::optional<UnixMs> {
     const auto value = column(table, tuple, number);
-    return value ? std::optional{to_unix_ms(DatumGetTimestampTz(*value))} : std::nullopt;
+    const UnixMs latest = number == kFrom ? kLastEnd - 1 : kLastEnd;
+    return value ? std::optional{std::clamp<UnixMs>(to_unix_ms(DatumGetTimestampTz(*value)), 0,
+                                                    latest)}
+                 : std::nullopt;
   };
   const auto nonce = [&](Column number) -> std::optional<Nonce> {
     const auto value = column(table, tuple, number);

@@ -20,11 +20,17 @@ struct LockedPage {
   }
 };
 
+// What sequence.c keeps in a page's special space. It has no header that says so.
+constexpr std::uint32_t kSequenceMagic = 0x1717;
+
 LockedPage lock_page(Relation sequence, int mode) {
+  IDGEN_ASSERT(sequence->rd_rel->relkind == RELKIND_SEQUENCE);
   const Buffer buffer = ReadBuffer(sequence, 0);
   LockBuffer(buffer, mode);
   Page page = BufferGetPage(buffer);
-  if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber) {
+  if (PageGetMaxOffsetNumber(page) != FirstOffsetNumber ||
+      PageGetSpecialSize(page) != MAXALIGN(sizeof(kSequenceMagic)) ||
+      *reinterpret_cast<const std::uint32_t*>(PageGetSpecialPointer(page)) != kSequenceMagic) {
     raise_error({ErrorCode::kStateDamaged,
                  psprintf("idgen.%s has lost its value.", RelationGetRelationName(sequence)),
                  "Restore it from a backup."});
@@ -55,7 +61,9 @@ LogPosition SequencePage::write(std::int64_t value, bool keep_greater, std::int6
   FormData_pg_sequence_data& data = page.data();
   XLogRecPtr position = InvalidXLogRecPtr;
 
-  // The record is the one that setval() writes, so it replays without this library.
+  // Only sequence.c is meant to write this page. These are the steps and the record of setval(), so
+  // it replays without this library. setval() also takes a transaction ID, but only so that its
+  // commit flushes the record; here the caller flushes it before relying on it.
   enter_critical_section();
   data.last_value = keep_greater ? std::max(data.last_value, value) : value;
   data.is_called = true;

@@ -14,4 +14,6 @@ namespace idgen::pg {
 [[nodiscard]] Datum layout_datum(const Layout& layout);
 [[nodiscard]] const char* layout_text(const Layout& layout);
 
+extern "C" PGDLLEXPORT Datum snowflake_layout_in(FunctionCallInfo fcinfo);
+
 }  // namespace idgen::pg

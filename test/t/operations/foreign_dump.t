@@ -98,7 +98,7 @@ restore($dumps{$LATER}, 'fixtures', '--data-only', '--disable-triggers');
 $node->sql('TRUNCATE idgen.stored_layout', 'fixtures');
 goes_on('fixtures', $LATER, $last_ids{$LATER}, 'loaded past the triggers, and cleaned up');
 
-# The manual's steps for an owner who is no superuser.
+# 0.1.0's manual had an owner leave idgen's state out of a restore, and scripts may still do so.
 $node->sql('CREATE ROLE app LOGIN');
 my ($source) = used_database($LATER);
 $node->sql('CREATE TABLE orders (id snowflake); ALTER TABLE orders OWNER TO app', $source);
