@@ -37,7 +37,7 @@ need_packages() {
 need_postgres() {
   if [[ -z ${PG_CONFIG:-} ]]; then
     PG_CONFIG=$DEBIAN_PG_CONFIG
-    set -- postgresql-15 postgresql-server-dev-15 libpq-dev "$@"
+    set -- postgresql-15 postgresql-server-dev-15 libpq-dev libssl-dev "$@"
   fi
   need_packages make:make g++:g++ perl "$@"
   "$PG_CONFIG" --version >/dev/null || die "cannot run PG_CONFIG ($PG_CONFIG)"

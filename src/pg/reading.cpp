@@ -14,7 +14,7 @@ Layout layout_argument(FunctionCallInfo fcinfo, int position) {
   return PG_NARGS() > position ? layout_from_datum(PG_GETARG_DATUM(position)) : database_layout();
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] void refuse_id(std::int64_t id, int bits) {
+[[noreturn, gnu::cold, gnu::noinline]] void raise_bad_id(std::int64_t id, int bits) {
   if (id < 0) {
     ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
             errmsg("snowflake ID %lld is negative", static_cast<long long>(id)));
@@ -27,7 +27,7 @@ Layout layout_argument(FunctionCallInfo fcinfo, int position) {
 
 Fields checked_decode(const Layout& layout, std::int64_t id) {
   if (!has_id(layout, id)) {
-    refuse_id(id, layout.total_bits());
+    raise_bad_id(id, layout.total_bits());
   }
   return layout.decode(id);
 }
@@ -43,13 +43,21 @@ Tick checked_tick(const Layout& layout, TimestampTz time) {
   return tick;
 }
 
-std::int32_t checked_field(const char* name, std::int32_t value, std::int32_t count) {
+std::int32_t checked_field(const char* name, std::int64_t value, std::int32_t count) {
   if (value < 0 || value >= count) {
     ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-            errmsg("%s %d does not fit the layout", name, value),
+            errmsg("%s %lld does not fit the layout", name, static_cast<long long>(value)),
             errdetail("It must be from 0 to %d.", count - 1));
   }
-  return value;
+  return static_cast<std::int32_t>(value);
+}
+
+Datum make_id(FunctionCallInfo fcinfo, std::int64_t worker, std::int64_t sequence) {
+  const Layout layout = layout_argument(fcinfo, 3);
+  return Int64GetDatum(
+      layout.encode({.tick = checked_tick(layout, PG_GETARG_TIMESTAMPTZ(0)),
+                     .worker = checked_field("worker", worker, layout.workers()),
+                     .sequence = checked_field("sequence", sequence, layout.ids_per_tick())}));
 }
 
 Datum utc_date_datum(UnixMs time) {
@@ -84,11 +92,11 @@ IDGEN_SQL_FUNCTION(snowflake_max) {
 }
 
 IDGEN_SQL_FUNCTION(snowflake_make) {
-  const Layout layout = layout_argument(fcinfo, 3);
-  PG_RETURN_INT64(layout.encode(
-      {.tick = checked_tick(layout, PG_GETARG_TIMESTAMPTZ(0)),
-       .worker = checked_field("worker", PG_GETARG_INT32(1), layout.workers()),
-       .sequence = checked_field("sequence", PG_GETARG_INT32(2), layout.ids_per_tick())}));
+  return make_id(fcinfo, PG_GETARG_INT32(1), PG_GETARG_INT32(2));
+}
+
+IDGEN_SQL_FUNCTION(snowflake_make_bigint) {
+  return make_id(fcinfo, PG_GETARG_INT64(1), PG_GETARG_INT64(2));
 }
 
 IDGEN_SQL_FUNCTION(snowflake_layout_info) {

@@ -6,7 +6,10 @@ SELECT no_plan();
 -- instagram  "Sharding & IDs at Instagram", Instagram Engineering
 -- sonyflake  sonyflake.go and v2/sonyflake.go in github.com/sony/sonyflake
 -- pgedge     snowflake.c in github.com/pgEdge/snowflake
--- Discord's 42 time bits and Instagram's 41 count the sign bit, which is left out here.
+-- tsid       "TSID structure" in the README of github.com/f4b6a3/tsid-creator
+-- mastodon   lib/mastodon/snowflake.rb in github.com/mastodon/mastodon
+-- Discord's and TSID's 42 time bits, Instagram's 41 and Mastodon's 48 count the sign bit, which is
+-- left out here.
 SELECT is(
   (extract(epoch FROM epoch) * 1000)::bigint || ' ' || concat_ws(' ', tick, time_bits, worker_bits,
     sequence_bits, datacenter_bits, field_order),
@@ -19,6 +22,8 @@ FROM (VALUES
   ('sonyflake', '1409529600000 00:00:00.01 39 16 8 0 time,sequence,worker'),
   ('pgedge',    '1672531200000 00:00:00.001 41 10 12 0 time,worker,sequence'),
   ('js53',      '1767225600000 00:00:00.001 40 5 8 0 time,worker,sequence'),
+  ('tsid',      '1577836800000 00:00:00.001 41 10 12 0 time,worker,sequence'),
+  ('mastodon',  '0 00:00:00.001 47 0 16 0 time,worker,sequence'),
   ('sonyflake epoch=2025-01-01', '1735689600000 00:00:00.01 39 16 8 0 time,sequence,worker')
 ) AS preset (layout, figures), snowflake_layout_info(layout::snowflake_layout);
 
@@ -39,10 +44,14 @@ INSERT INTO published VALUES
   ('discord', 175928847299117063, '2016-04-30 11:18:25.796', 32, 7, 1, 0),
   ('instagram', 2574092718364154697, '2021-05-15 10:49:45.915', 246, 841, NULL, NULL),
   ('sonyflake', 314948827708654619, '2020-08-12 17:35:29.980', 1051, 0, NULL, NULL),
-  ('epoch=2020-01-01', 432511671823499267, '2023-04-08 12:06:58.241', 0, 3, NULL, NULL),
+  ('tsid', 432511671823499267, '2023-04-08 12:06:58.241', 0, 3, NULL, NULL),
   ('pgedge order=time,sequence,worker', 135824181823537153, '2024-01-10 19:16:48.438', 1, 0, NULL, NULL);
 SELECT is(snowflake_to_text(432511671823499267), '0C04Q2BR40003', 'TSID text is written');
 SELECT is(snowflake_from_text('0C04Q2BR40003'), 432511671823499267, 'TSID text is read');
+
+-- The example of a status in Mastodon's API documentation. Its created_at is from another clock.
+SELECT ok(timestamptz '2019-12-08 03:48:33.901Z' - snowflake_timestamp(103270115826048975, 'mastodon')
+          BETWEEN '0' AND '0.1 s', 'a Mastodon ID has its time');
 
 CREATE FUNCTION check_published(zone text, style text) RETURNS SETOF text LANGUAGE sql AS $$
   SELECT set_config('TimeZone', zone, true), set_config('DateStyle', style, true);

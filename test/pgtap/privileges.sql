@@ -29,6 +29,11 @@ FROM (VALUES
     snowflake_layout_in snowflake_layout_out snowflake_layout_recv snowflake_layout_send
     snowflake_layout_cmp snowflake_layout_eq snowflake_layout_ne snowflake_layout_lt
     snowflake_layout_le snowflake_layout_gt snowflake_layout_ge', 'EXECUTE', 'anyone'),
+  ('function', 'snowflake_make snowflake_make snowflake_from_token snowflake_to_token
+    _first_id _last_id _timestamp_support maintain_partitions _calendar_periods _greatest_key_in
+    _ids_between _partition_comment _partition_key _partition_name _partitions _partitions_to_create
+    _partitions_to_retire', 'EXECUTE', 'anyone'),
+  ('type', '_timestamptz', 'USAGE', 'anyone'),
   -- Helpers of idgen.adopt(), which run with the caller's rights.
   ('function', '_adopt _adoption_candidates _alter_statements _announce_adoption _begin_adoption
     _bound_takes _call_blockers _can_replace _carry_out _cast_warnings _check_grants
@@ -60,7 +65,7 @@ FROM (VALUES
   ('operator family', 'snowflake_layout_ops', NULL, 'nobody')
 ) AS groups (kind, names, privileges, role);
 
--- Arrays and a table's row type have no privileges of their own, and not every version lists them.
+-- Casts, arrays and a table's row type have no privileges of their own.
 CREATE VIEW member AS
 SELECT object.type AS kind, object.object_names[cardinality(object.object_names)] AS name, d.objid,
   coalesce(p.proacl, c.relacl, t.typacl, n.nspacl,
@@ -72,7 +77,7 @@ LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (d.classid, d.objid)
 LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (d.classid, d.objid)
 LEFT JOIN pg_type t ON (t.tableoid, t.oid) = (d.classid, d.objid)
 LEFT JOIN pg_namespace n ON (n.tableoid, n.oid) = (d.classid, d.objid)
-WHERE e.extname = 'idgen' AND t.typcategory IS DISTINCT FROM 'A' AND c.relkind IS DISTINCT FROM 'c'
+WHERE e.extname = 'idgen' AND object.type <> 'cast' AND t.typcategory IS DISTINCT FROM 'A' AND c.relkind IS DISTINCT FROM 'c'
   AND NOT EXISTS (SELECT FROM pg_class WHERE oid = t.typrelid AND relkind <> 'c');
 
 CREATE FUNCTION privileges_are_as_listed(circumstance text) RETURNS SETOF text LANGUAGE sql AS $$

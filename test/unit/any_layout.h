@@ -21,7 +21,7 @@ inline Layout any_layout() {
   Layout layout;
   layout.epoch = any_between(0, kLastEpoch);
   layout.tick_ms = static_cast<std::int16_t>(any_between(1, kMaxTickMs));
-  layout.worker_bits = any_between(0, kMaxWorkerBits);
+  layout.worker_bits = any_between(0, kMaxReadableWorkerBits);
   layout.sequence_bits = any_between(0, kMaxSequenceBits);
   layout.datacenter_bits = any_between(0, layout.worker_bits);
   layout.order = static_cast<FieldOrder>(any_between(0, 1));

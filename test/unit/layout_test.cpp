@@ -61,13 +61,29 @@ TEST(LayoutRules, NameTheFirstBrokenOne) {
   EXPECT_EQ(find_fault({.tick_ms = -1}), LayoutFault::kTick);
   EXPECT_EQ(find_fault({.tick_ms = 1001}), LayoutFault::kTick);
   EXPECT_EQ(find_fault({.time_bits = 0}), LayoutFault::kTimeBits);
-  EXPECT_EQ(find_fault({.time_bits = 9, .worker_bits = 21}), LayoutFault::kWorkerBits);
+  EXPECT_EQ(find_fault({.time_bits = 9, .worker_bits = 31}), LayoutFault::kWorkerBits);
   EXPECT_EQ(find_fault({.time_bits = 9, .sequence_bits = 31}), LayoutFault::kSequenceBits);
   EXPECT_EQ(find_fault({.datacenter_bits = 11}), LayoutFault::kDatacenterBits);
   EXPECT_EQ(find_fault({.time_bits = 42}), LayoutFault::kTooManyBits);
   EXPECT_EQ(find_fault({.time_bits = 255}), LayoutFault::kTooManyBits);
   EXPECT_EQ(find_fault({.order = FieldOrder{2}}), LayoutFault::kUnknownFormat);
   EXPECT_EQ(find_fault({.reserved = 1}), LayoutFault::kUnknownFormat);
+}
+
+TEST(LayoutRules, MoreWorkersCanBeReadThanUsed) {
+  EXPECT_TRUE(can_generate({.time_bits = 31, .worker_bits = 20}));
+  EXPECT_TRUE(is_valid({.time_bits = 30, .worker_bits = 21}));
+  EXPECT_FALSE(can_generate({.time_bits = 30, .worker_bits = 21}));
+}
+
+TEST(LayoutRules, NoticeWorkerBitsWithoutTheDatacenter) {
+  EXPECT_TRUE(seems_to_omit_datacenter({.worker_bits = 5, .datacenter_bits = 5}));
+  EXPECT_TRUE(seems_to_omit_datacenter({.worker_bits = 7, .datacenter_bits = 3}));
+  EXPECT_TRUE(seems_to_omit_datacenter({.time_bits = 42, .worker_bits = 8, .datacenter_bits = 2}));
+  EXPECT_FALSE(seems_to_omit_datacenter({.datacenter_bits = 1}));
+  EXPECT_FALSE(seems_to_omit_datacenter({.datacenter_bits = 10}));
+  EXPECT_FALSE(seems_to_omit_datacenter({.worker_bits = 5}));
+  EXPECT_FALSE(seems_to_omit_datacenter({.worker_bits = 5, .datacenter_bits = 2}));
 }
 
 TEST(LayoutRules, TheEndIsATimestamp) {

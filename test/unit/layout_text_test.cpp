@@ -62,10 +62,12 @@ RC_GTEST_PROP(LayoutText, CaseSpacingAndKeyOrderDoNotMatter, ()) {
                                         static_cast<char>(std::tolower(c)));
     }
   }
-  std::string text = *rc::gen::element<std::string>("", " ", "SonyFlake,", "\r\ndiscord\r\n");
+  std::string text =
+      *rc::gen::element<std::string>("", " ", "\uFEFF", "SonyFlake,", "\r\ndiscord\r\n");
   while (!pairs.empty()) {
     const auto pair = pairs.begin() + any_between(0, std::ssize(pairs) - 1);
-    text += *pair + *rc::gen::element<std::string>(" ", ",", ", ", " , ", ";", "\t", "\n", "\r\n");
+    text += *pair + *rc::gen::element<std::string>(" ", ",", ", ", " , ", ";", "\t", "\n", "\r\n",
+                                                   "\u00A0", "\xA0\xA0", ",\u202F", "\u3000\u200B");
     pairs.erase(pair);
   }
   RC_ASSERT(cleaned(text) == printed(layout));
@@ -93,6 +95,30 @@ TEST(LayoutText, ReadsEverySpellingOfAnEpoch) {
   EXPECT_EQ(cleaned("epoch=9999-12-31T23:59:59.999"), printed({.epoch = kLastEpoch}));
 }
 
+TEST(LayoutText, MillisecondsOfTwelveDigitsAreNoDate) {
+  for (const UnixMs epoch : {189'302'400'000, 315'532'800'000, 946'684'800'000, 202'013'010'000}) {
+    EXPECT_EQ(cleaned("epoch=" + std::to_string(epoch)), printed({.epoch = epoch}));
+  }
+}
+
+TEST(LayoutText, MachineBitsAddToDatacenterBits) {
+  for (const char* text : {"datacenter_bits=5 machine_bits=5", "machine_bits=5 datacenter_bits=5",
+                           "worker_bits=10 datacenter_bits=5 machine_bits=5"}) {
+    EXPECT_EQ(cleaned(text), printed({.datacenter_bits = 5}));
+  }
+  EXPECT_EQ(cleaned("machine_bits=8"), printed({.worker_bits = 8}));
+  EXPECT_EQ(cleaned("twitter machine_bits=4"), cleaned("twitter worker_bits=9"));
+  expect_error(ParseError::kWorkerBitsDisagree, "",
+               {"worker_bits=5 machine_bits=5 datacenter_bits=5"});
+  expect_error(ParseError::kBreaksRule, "", {"datacenter_bits=5 machine_bits=255"});
+}
+
+TEST(LayoutText, TheCulpritIsPartOfTheInput) {
+  const std::string_view text = "tick=1ms\u00A0voil\u00E0=1";
+  EXPECT_EQ(parse_layout(text).culprit, "voil\u00E0");
+  EXPECT_EQ(parse_layout(text).culprit.data(), text.data() + text.find('v'));
+}
+
 TEST(LayoutText, ReadsTicksAndOrders) {
   for (const char* tick : {"tick=1000ms", "tick=1s", "tick = 1 second", "TICK=1000 MS"}) {
     EXPECT_EQ(cleaned(tick), printed({.tick_ms = 1000}));
@@ -118,7 +144,6 @@ TEST(LayoutText, RefusesEpochsThatCouldBeMisread) {
                 "2020-06-01 23:59:60",
                 "2020-06-01 01:00 PM",
                 "2020-06-01 00:00:00.",
-                "2020-06-01 00:00:00.0001",
                 "2020-06-01 00:00:00,5",
                 "2020-06-01 00:00 EST",
                 "2020-06-01 00:00 UTC+2",
@@ -130,7 +155,12 @@ TEST(LayoutText, RefusesEpochsThatCouldBeMisread) {
                 "1,590,969,600,000",
                 "1.59e12",
                 "'2020-06-01"});
-  expect_error(ParseError::kEpochInSeconds, "epoch=", {"1590969600", "20200601", "99999999999"});
+  expect_error(ParseError::kEpochInSeconds, "epoch=", {"1590969600", "99999999999"});
+  expect_error(ParseError::kEpochAmbiguous, "epoch=",
+               {"20200601", "2020060112", "202001010000", "19991231235959", "20200601123000250"});
+  expect_error(ParseError::kEpochTooFine, "epoch=",
+               {"2020-06-01 00:00:00.0001", "2020-01-01 08:15:00.123456+00",
+                "2020-06-01T00:00:00.000000000000000000000001Z"});
   expect_error(ParseError::kBreaksRule, "epoch=",
                {"1969-12-31", "1970-01-01T00:00+01", "1590969600000000", "18446745664679151616"});
 }

@@ -89,3 +89,8 @@ CREATE OPERATOR CLASS snowflake_layout_ops DEFAULT FOR TYPE snowflake_layout USI
   OPERATOR 5 >,
   FUNCTION 1 snowflake_layout_cmp(snowflake_layout, snowflake_layout);
 
+-- A layout is often put together in SQL, or comes from a driver as a string. Where text and
+-- a layout would both fit, PostgreSQL prefers text, so comparisons of strings stay what they are.
+CREATE CAST (pg_catalog.text AS @extschema@.snowflake_layout) WITH INOUT AS IMPLICIT;
+CREATE CAST (pg_catalog.varchar AS @extschema@.snowflake_layout) WITH INOUT AS IMPLICIT;
+

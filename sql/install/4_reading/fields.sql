@@ -79,3 +79,21 @@ CREATE FUNCTION snowflake_layout_info(
 COMMENT ON FUNCTION snowflake_layout_info(snowflake_layout) IS
   'the fields, last day (UTC), workers and IDs a second for each worker of the given layout';
 
+-- snowflake_make() for bigint fields, such as row_number(). Next to the integer forms, plain bigint
+-- forms would make a call with smallints, quoted numbers or untyped parameters ambiguous. PostgreSQL
+-- prefers timestamptz to a domain over it, so these are chosen only where the others do not fit.
+CREATE DOMAIN idgen._timestamptz AS pg_catalog.timestamptz;
+COMMENT ON DOMAIN idgen._timestamptz IS 'internal: a timestamptz that loses ties between overloaded functions';
+
+CREATE FUNCTION @extschema@.snowflake_make(ts idgen._timestamptz, worker bigint, sequence bigint) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'snowflake_make_bigint' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION @extschema@.snowflake_make(idgen._timestamptz, bigint, bigint) IS
+  'the ID with these fields, which may be in use, in this database''s layout';
+
+CREATE FUNCTION @extschema@.snowflake_make(
+  ts idgen._timestamptz, worker bigint, sequence bigint, layout @extschema@.snowflake_layout
+) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'snowflake_make_bigint' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION @extschema@.snowflake_make(idgen._timestamptz, bigint, bigint, @extschema@.snowflake_layout) IS
+  'the ID with these fields, which may be in use, in the given layout';
+

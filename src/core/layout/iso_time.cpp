@@ -36,9 +36,6 @@ std::optional<Millis> take_fraction(Scanner& scanner) {
   }
   Millis fraction = 0;
   for (Millis place = 100; const auto digit = scanner.take_digits(1); place /= 10) {
-    if (place == 0 && *digit != 0) {
-      return std::nullopt;
-    }
     fraction += *digit * place;
   }
   return fraction;
@@ -91,9 +88,16 @@ std::optional<Millis> take_zone_offset(Scanner& scanner) {
   return west ? -offset : offset;
 }
 
+// The text is a time, so its only "." begins the fraction.
+bool has_finer_digits(std::string_view text) {
+  text.remove_prefix(std::min(text.find('.'), text.size()));
+  Scanner fraction{text};
+  return fraction.take(".") && fraction.take_digits(3) && fraction.take_number().value_or(0) != 0;
+}
+
 }  // namespace
 
-std::optional<UnixMs> parse_iso_time(std::string_view text) {
+std::optional<IsoTime> parse_iso_time(std::string_view text) {
   Scanner scanner{text};
   const auto date = take_date(scanner);
   const auto time_of_day = take_time_of_day(scanner);
@@ -101,7 +105,21 @@ std::optional<UnixMs> parse_iso_time(std::string_view text) {
   if (!date || !time_of_day || !offset || !scanner.at_end()) {
     return std::nullopt;
   }
-  return *date + *time_of_day - *offset;
+  return IsoTime{.time = *date + *time_of_day - *offset, .exact = !has_finer_digits(text)};
+}
+
+bool is_compact_time(std::string_view digits) {
+  Scanner scanner{digits};
+  const int year = scanner.take_digits(4).value_or(0);
+  const int month = scanner.take_digits(2).value_or(0);
+  const int day = scanner.take_digits(2).value_or(0);
+  for (const int limit : {24, 60, 60}) {
+    if (!scanner.at_end() && scanner.take_digits(2).value_or(limit) >= limit) {
+      return false;
+    }
+  }
+  return year >= 1970 && year <= 2099 && (std::chrono::year{year} / month / day).ok() &&
+         (scanner.at_end() || scanner.rest().size() == 3);
 }
 
 }  // namespace idgen

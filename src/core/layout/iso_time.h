@@ -8,8 +8,16 @@
 
 namespace idgen {
 
+struct IsoTime {
+  UnixMs time;
+  bool exact;  // false if the text is finer than a millisecond
+};
+
 // YYYY-MM-DD, then perhaps HH:MM[:SS[.fff]] after a T or spaces, then perhaps Z, UTC or an offset.
-// Without a zone it is UTC. Anything finer than a millisecond is refused.
-[[nodiscard]] std::optional<UnixMs> parse_iso_time(std::string_view text);
+// Without a zone it is UTC.
+[[nodiscard]] std::optional<IsoTime> parse_iso_time(std::string_view text);
+
+// Whether the digits spell YYYYMMDD[HH[MM[SS[fff]]]] in the years 1970 to 2099.
+[[nodiscard]] bool is_compact_time(std::string_view digits);
 
 }  // namespace idgen

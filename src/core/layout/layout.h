@@ -18,7 +18,8 @@ struct Fields {
 };
 
 inline constexpr int kIdBits = 63;
-inline constexpr int kMaxWorkerBits = 20;
+inline constexpr int kMaxWorkerBits = 20;          // of a layout that makes IDs
+inline constexpr int kMaxReadableWorkerBits = 30;  // of one that only reads them
 inline constexpr int kMaxSequenceBits = 30;
 inline constexpr Millis kMaxTickMs = 1000;
 

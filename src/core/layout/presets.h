@@ -13,8 +13,8 @@ struct Preset {
   Layout layout;
 };
 
-// Discord and Instagram also give the sign bit to time. A bigint key cannot, so here they end
-// when that bit would be needed.
+// Discord, Instagram, TSID and Mastodon also give the sign bit to time. A bigint key cannot, so
+// here they end when that bit would be needed.
 inline constexpr auto kPresets = std::to_array<Preset>({
     {"default", {}},
     {"twitter", {.epoch = 1'288'834'974'657, .datacenter_bits = 5}},
@@ -30,6 +30,8 @@ inline constexpr auto kPresets = std::to_array<Preset>({
       .order = FieldOrder::kTimeSequenceWorker}},
     {"pgedge", {.epoch = 1'672'531'200'000}},
     {"js53", {.time_bits = 40, .worker_bits = 5, .sequence_bits = 8}},
+    {"tsid", {.epoch = 1'577'836'800'000}},
+    {"mastodon", {.epoch = 0, .time_bits = 47, .worker_bits = 0, .sequence_bits = 16}},
 });
 
 }  // namespace idgen

@@ -1,5 +1,7 @@
 #include "core/layout/resolve.h"
 
+#include "core/layout/rules.h"
+
 namespace idgen {
 namespace {
 
@@ -74,6 +76,9 @@ LayoutPlan plan_statement(const LayoutFacts& facts, const LayoutChange& change) 
 ResolvedLayout resolve_layout(const LayoutFacts& facts) {
   if (facts.other_row) {
     return {LayoutSource::kRowsDiffer, std::nullopt};
+  }
+  if (!can_generate(facts.row.value_or(facts.comment.value_or(Layout{})))) {
+    return {LayoutSource::kCannotGenerate, std::nullopt};
   }
   if (facts.row) {
     return {LayoutSource::kRow, facts.row};

@@ -23,11 +23,18 @@ struct LayoutFacts {
   bool used = false;  // it has a checkpoint or leases, which a copy has before its first ID
 };
 
-enum class LayoutSource : std::uint8_t { kRow, kComment, kDefault, kRowsDiffer, kCommentInvalid };
+enum class LayoutSource : std::uint8_t {
+  kRow,
+  kComment,
+  kDefault,
+  kRowsDiffer,
+  kCommentInvalid,
+  kCannotGenerate,  // the row or the comment has a layout that only reads IDs
+};
 
 struct ResolvedLayout {
   LayoutSource source;
-  std::optional<Layout> layout;  // empty for the last two sources
+  std::optional<Layout> layout;  // empty for the last three sources
 
   bool operator==(const ResolvedLayout&) const = default;
 };

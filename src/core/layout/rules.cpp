@@ -15,7 +15,7 @@ LayoutFault find_fault(const Layout& layout) {
   if (layout.time_bits < 1) {
     return LayoutFault::kTimeBits;
   }
-  if (layout.worker_bits > kMaxWorkerBits) {
+  if (layout.worker_bits > kMaxReadableWorkerBits) {
     return LayoutFault::kWorkerBits;
   }
   if (layout.sequence_bits > kMaxSequenceBits) {
@@ -35,5 +35,15 @@ LayoutFault find_fault(const Layout& layout) {
 }
 
 bool is_valid(const Layout& layout) { return find_fault(layout) == LayoutFault::kNone; }
+
+bool can_generate(const Layout& layout) { return layout.worker_bits <= kMaxWorkerBits; }
+
+bool seems_to_omit_datacenter(const Layout& layout) {
+  const int bits_with_datacenter = layout.total_bits() + layout.datacenter_bits;
+  // Descriptions that count the sign bit add up to 64.
+  return layout.datacenter_bits > 0 && layout.total_bits() < kIdBits &&
+         (layout.machine_bits() == 0 || bits_with_datacenter == kIdBits ||
+          bits_with_datacenter == kIdBits + 1);
+}
 
 }  // namespace idgen

@@ -28,4 +28,11 @@ enum class LayoutFault : std::uint8_t {
 
 [[nodiscard]] bool is_valid(const Layout& layout);
 
+// Any valid layout reads IDs. Only one that passes this may be a database's or a registry's, since
+// choosing a worker number takes time and memory for each number.
+[[nodiscard]] bool can_generate(const Layout& layout);
+
+// Whether worker_bits looks as if it was meant without the datacenter, as Twitter counts them.
+[[nodiscard]] bool seems_to_omit_datacenter(const Layout& layout);
+
 }  // namespace idgen

@@ -19,12 +19,14 @@ enum class LayoutKey : std::uint8_t {
   kWorkerBits,
   kSequenceBits,
   kDatacenterBits,
+  kMachineBits,  // not stored: it sets worker_bits
   kOrder,
 };
 
 // In the order of LayoutKey.
-inline constexpr auto kLayoutKeyNames = std::to_array<std::string_view>(
-    {"epoch", "tick", "time_bits", "worker_bits", "sequence_bits", "datacenter_bits", "order"});
+inline constexpr auto kLayoutKeyNames =
+    std::to_array<std::string_view>({"epoch", "tick", "time_bits", "worker_bits", "sequence_bits",
+                                     "datacenter_bits", "machine_bits", "order"});
 
 enum class ParseError : std::uint8_t {
   kNone,
@@ -36,6 +38,9 @@ enum class ParseError : std::uint8_t {
   kRepeatedKey,
   kBadValue,
   kEpochInSeconds,
+  kEpochAmbiguous,
+  kEpochTooFine,
+  kWorkerBitsDisagree,
   kBreaksRule,  // find_fault(layout) says which
 };
 

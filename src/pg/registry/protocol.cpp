@@ -9,6 +9,7 @@
 #include "pg/runtime/settings.h"
 #include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
+#include "pg/types/layout_errors.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -140,6 +141,7 @@ Datum lease_result(FunctionCallInfo call, const Lease& lease) {
 IDGEN_SQL_FUNCTION(idgen_claim) {
   require_arguments(fcinfo, 5);
   const Layout layout = layout_from_datum(PG_GETARG_DATUM(1));
+  check_can_generate(layout);
   const Millis ttl = granted_ttl(PG_GETARG_INTERVAL_P(3));
   const char* holder = text_to_cstring(PG_GETARG_TEXT_PP(4));
   if (std::strlen(holder) > kLongestHolderLabel) {

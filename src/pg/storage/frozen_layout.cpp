@@ -7,6 +7,7 @@
 #include "pg/base/clock.h"
 #include "pg/storage/sequence_page.h"
 #include "pg/storage/stored_layout.h"
+#include "pg/types/layout_errors.h"
 #include "pg/types/layout_life.h"
 #include "pg/types/layout_type.h"
 
@@ -157,6 +158,8 @@ LayoutFacts read_layout_facts(const Relations& relations, Relation table,
 }
 
 void check_new_layout(const Layout& layout) {
+  check_can_generate(layout);
+  warn_if_miscopied(layout);
   const UnixMs now = wall_ms();
   if (const auto alive = check_layout_life(layout, now); !alive) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -95,8 +95,13 @@ Result<Layout> resolved_layout(const Result<LayoutFacts>& facts) {
   if (!facts) {
     return facts.error();
   }
-  if (const auto layout = resolve_layout(*facts).layout) {
+  const auto [source, layout] = resolve_layout(*facts);
+  if (layout) {
     return *layout;
+  }
+  if (source == LayoutSource::kCannotGenerate) {
+    return Error{ErrorCode::kStateDamaged,
+                 "The stored layout has too many worker bits to make IDs.", kConfigureHint};
   }
   return Error{ErrorCode::kStateDamaged,
                facts->row && facts->other_row

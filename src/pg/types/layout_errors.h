@@ -1,4 +1,4 @@
-// Why a layout is refused, in words.
+// The messages for a layout that is not valid, or cannot make IDs.
 #pragma once
 
 #include "core/layout/text.h"
@@ -6,13 +6,19 @@
 namespace idgen::pg {
 
 // The strings are constant or palloc'd.
-struct LayoutRefusal {
+struct LayoutError {
   int sqlstate;
   const char* cause;
   const char* hint;
 };
 
 // The result has an error.
-[[nodiscard]] LayoutRefusal explain_refusal(const ParsedLayout& parsed);
+[[nodiscard]] LayoutError describe_error(const ParsedLayout& parsed);
+
+// Raises an error for a layout that can only read IDs.
+void check_can_generate(const Layout& layout);
+
+// Warns of a layout that is valid, but hardly what its writer meant.
+void warn_if_miscopied(const Layout& layout);
 
 }  // namespace idgen::pg

@@ -20,9 +20,9 @@ const char* layout_text(const Layout& layout) { return pstrdup(print_layout(layo
 namespace {
 
 // Returns only to a caller that collects errors, and so ignores the result.
-Datum refuse([[maybe_unused]] FunctionCallInfo call, const LayoutRefusal& refusal) {
-  errsave(call->context, errcode(refusal.sqlstate),
-          errmsg("invalid snowflake layout: %s", refusal.cause), errhint("%s", refusal.hint));
+Datum report([[maybe_unused]] FunctionCallInfo call, const LayoutError& error) {
+  errsave(call->context, errcode(error.sqlstate),
+          errmsg("invalid snowflake layout: %s", error.cause), errhint("%s", error.hint));
   return 0;
 }
 
@@ -48,7 +48,7 @@ std::uint8_t receive_byte(StringInfo message) {
 IDGEN_SQL_FUNCTION(snowflake_layout_in) {
   const ParsedLayout parsed = parse_layout(PG_GETARG_CSTRING(0));
   if (parsed.error != ParseError::kNone) {
-    return refuse(fcinfo, explain_refusal(parsed));
+    return report(fcinfo, describe_error(parsed));
   }
   return layout_datum(parsed.layout);
 }
@@ -69,9 +69,9 @@ IDGEN_SQL_FUNCTION(snowflake_layout_recv) {
                       .order = FieldOrder{receive_byte(message)},
                       .reserved = receive_byte(message)};
   if (!is_valid(layout)) {
-    LayoutRefusal refusal = explain_refusal({.layout = layout, .error = ParseError::kBreaksRule});
-    refusal.sqlstate = ERRCODE_INVALID_BINARY_REPRESENTATION;
-    return refuse(fcinfo, refusal);
+    LayoutError error = describe_error({.layout = layout, .error = ParseError::kBreaksRule});
+    error.sqlstate = ERRCODE_INVALID_BINARY_REPRESENTATION;
+    return report(fcinfo, error);
   }
   return layout_datum(layout);
 }

@@ -14,7 +14,7 @@ const char* quoted_start(std::string_view text) {
   return psprintf("\"%.*s%s\"", shown, text.data(), shown < size ? "..." : "");
 }
 
-[[noreturn]] void refuse(std::string_view text, const ParsedId& parsed) {
+[[noreturn]] void raise_bad_text(std::string_view text, const ParsedId& parsed) {
   if (parsed.error == IdTextError::kOverflow) {
     ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
             errmsg("snowflake text %s is out of range", quoted_start(text)),
@@ -45,7 +45,7 @@ IDGEN_SQL_FUNCTION(snowflake_from_text) {
   const std::string_view digits{VARDATA_ANY(argument), VARSIZE_ANY_EXHDR(argument)};
   const ParsedId parsed = parse_id(digits);
   if (parsed.error != IdTextError::kNone) {
-    refuse(digits, parsed);
+    raise_bad_text(digits, parsed);
   }
   PG_RETURN_INT64(parsed.id);
 }

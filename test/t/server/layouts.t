@@ -9,7 +9,7 @@ use Test::More;
 my $node = new_node('primary');
 
 my %layouts = (
-    (map { $_ => $_ } qw(default twitter discord instagram sonyflake pgedge js53)),
+    (map { $_ => $_ } qw(default twitter discord instagram sonyflake pgedge js53 tsid mastodon)),
     wide     => 'worker_bits=2 sequence_bits=20',
     coarse   => 'epoch=2020-01-01T00:00:00.003 tick=7ms time_bits=38 sequence_bits=9 datacenter_bits=3',
     narrow   => 'worker_bits=0 sequence_bits=0',
@@ -34,6 +34,13 @@ for my $name (sort keys %layouts) {
         FROM (SELECT *, lag(id, 1, 0) OVER (ORDER BY n) AS previous FROM issued) AS i, snowflake_decode(id)
         SQL
 }
+
+my $miscopied = 'epoch=1288834974657 datacenter_bits=5 worker_bits=5';
+my (undef, $bits, $warning) = $node->psql('postgres',
+    "BEGIN; SELECT worker_bits FROM idgen.configure('$miscopied'), snowflake_layout_info('$miscopied'); ROLLBACK");
+is($bits, 5, "Twitter's names for its fields keep their meaning here");
+like($warning, qr/WARNING:.*worker_bits=10/x, 'with a warning');
+is(($node->psql('postgres', q{BEGIN; SELECT idgen.configure('twitter'); ROLLBACK}))[2], q{}, 'the preset has none');
 
 my $standby = new_standby('standby', $node);
 is($standby->sql(<<~'SQL', 'discord'), '2016-04-30 11:18:25.796+00|t|t|t', 'a standby reads IDs');

@@ -1,5 +1,9 @@
 // Values may hold spaces and commas, so a value runs up to the word before the next "=".
+#include "core/layout/text.h"
+
 #include <algorithm>
+#include <chrono>
+#include <cstdio>
 #include <optional>
 #include <utility>
 
@@ -7,7 +11,6 @@
 #include "core/layout/presets.h"
 #include "core/layout/rules.h"
 #include "core/layout/scanner.h"
-#include "core/layout/text.h"
 
 namespace idgen {
 namespace {
@@ -16,6 +19,33 @@ using std::string_view;
 
 // As milliseconds this is in 1973; as seconds, in the year 5138.
 constexpr std::int64_t kLeastEpochNumber = 100'000'000'000;
+
+// What web pages and word processors put between words, in UTF-8: the no-break spaces, those of
+// other widths, the line and paragraph separators, and the byte order mark.
+constexpr auto kWideSpaces = std::to_array<string_view>(
+    {"\u00A0", "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005",
+     "\u2006", "\u2007", "\u2008", "\u2009", "\u200A", "\u200B", "\u2028",
+     "\u2029", "\u202F", "\u205F", "\u2060", "\u3000", "\uFEFF"});
+
+using TextBuffer = std::array<char, kMaxLayoutTextBytes>;
+
+// Copies the text with a plain space for each byte of any other space, so that offsets stay.
+string_view with_plain_spaces(string_view text, TextBuffer& buffer) {
+  std::ranges::copy(text, buffer.begin());
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const string_view rest{text.data() + i, text.size() - i};
+    for (const string_view space : kWideSpaces) {
+      if (rest.starts_with(space)) {
+        std::fill_n(&buffer[i], space.size(), ' ');
+      }
+    }
+    // The no-break space of the one-byte encodings. In UTF-8 this byte never follows ASCII.
+    if (text[i] == '\xA0' && (i == 0 || static_cast<unsigned char>(buffer[i - 1]) < 0x80)) {
+      buffer[i] = ' ';
+    }
+  }
+  return {buffer.data(), text.size()};
+}
 
 bool is_separator(char c) { return is_space(c) || c == ',' || c == ';'; }
 
@@ -72,15 +102,18 @@ std::optional<std::int64_t> whole_number(string_view text) {
 
 ParseError read_epoch(string_view value, UnixMs& epoch) {
   const auto number = whole_number(value);
+  if (number && is_compact_time(value)) {
+    return ParseError::kEpochAmbiguous;
+  }
   if (number && *number > 0 && *number < kLeastEpochNumber) {
     return ParseError::kEpochInSeconds;
   }
-  const auto instant = number ? number : parse_iso_time(value);
+  const auto instant = number ? IsoTime{.time = *number, .exact = true} : parse_iso_time(value);
   if (!instant) {
     return ParseError::kBadValue;
   }
-  epoch = *instant;
-  return ParseError::kNone;
+  epoch = instant->time;
+  return instant->exact ? ParseError::kNone : ParseError::kEpochTooFine;
 }
 
 bool spells_any(string_view text, std::initializer_list<string_view> words) {
@@ -133,7 +166,17 @@ ParseError read_order(string_view value, FieldOrder& order) {
   return ParseError::kNone;
 }
 
-ParseError read_value(LayoutKey key, string_view value, Layout& layout) {
+// What the pairs have said so far.
+struct Draft {
+  Layout layout;
+  std::uint8_t machine_bits = 0;
+  std::array<bool, kLayoutKeyNames.size()> keys{};
+
+  bool& given(LayoutKey key) { return keys[static_cast<std::size_t>(key)]; }
+};
+
+ParseError read_value(LayoutKey key, string_view value, Draft& draft) {
+  Layout& layout = draft.layout;
   switch (key) {
     case LayoutKey::kEpoch:
       return read_epoch(value, layout.epoch);
@@ -147,6 +190,8 @@ ParseError read_value(LayoutKey key, string_view value, Layout& layout) {
       return read_bits(value, layout.sequence_bits);
     case LayoutKey::kDatacenterBits:
       return read_bits(value, layout.datacenter_bits);
+    case LayoutKey::kMachineBits:
+      return read_bits(value, draft.machine_bits);
     case LayoutKey::kOrder:
       return read_order(value, layout.order);
   }
@@ -171,8 +216,21 @@ std::optional<Layout> find_preset(string_view name) {
   return std::nullopt;
 }
 
-ParsedLayout apply_pairs(Layout layout, Split split) {
-  std::array<bool, kLayoutKeyNames.size()> given{};
+ParsedLayout finish(Draft draft) {
+  Layout& layout = draft.layout;
+  if (draft.given(LayoutKey::kMachineBits)) {
+    const int worker_bits = std::min<int>(layout.datacenter_bits + draft.machine_bits, UINT8_MAX);
+    if (draft.given(LayoutKey::kWorkerBits) && worker_bits != layout.worker_bits) {
+      return {.layout = layout, .error = ParseError::kWorkerBitsDisagree};
+    }
+    layout.worker_bits = static_cast<std::uint8_t>(worker_bits);
+  }
+  return {.layout = layout,
+          .error = is_valid(layout) ? ParseError::kNone : ParseError::kBreaksRule};
+}
+
+ParsedLayout apply_pairs(const Layout& preset, Split split) {
+  Draft draft{.layout = preset};
   while (split.has_pair) {
     if (split.key.empty()) {
       return {.error = ParseError::kMissingKey};
@@ -181,25 +239,19 @@ ParsedLayout apply_pairs(Layout layout, Split split) {
     if (!key) {
       return {.error = ParseError::kUnknownKey, .culprit = split.key};
     }
-    if (std::exchange(given[static_cast<std::size_t>(*key)], true)) {
+    if (std::exchange(draft.given(*key), true)) {
       return {.error = ParseError::kRepeatedKey, .key = *key, .culprit = split.key};
     }
     split = split_at_next_key(split.after);
-    const ParseError error = read_value(*key, unquoted(split.before), layout);
+    const ParseError error = read_value(*key, unquoted(split.before), draft);
     if (error != ParseError::kNone) {
       return {.error = error, .key = *key, .culprit = split.before};
     }
   }
-  return {.layout = layout,
-          .error = is_valid(layout) ? ParseError::kNone : ParseError::kBreaksRule};
+  return finish(draft);
 }
 
-}  // namespace
-
-ParsedLayout parse_layout(string_view text) {
-  if (text.size() > kMaxLayoutTextBytes) {
-    return {.error = ParseError::kTooLong};
-  }
+ParsedLayout parse_plain_text(string_view text) {
   if (trimmed(text).empty()) {
     return {.error = ParseError::kEmpty};
   }
@@ -209,6 +261,40 @@ ParsedLayout parse_layout(string_view text) {
     return {.error = ParseError::kUnknownPreset, .culprit = split.before};
   }
   return apply_pairs(*preset, split);
+}
+
+}  // namespace
+
+ParsedLayout parse_layout(string_view text) {
+  if (text.size() > kMaxLayoutTextBytes) {
+    return {.error = ParseError::kTooLong};
+  }
+  TextBuffer buffer{};
+  ParsedLayout parsed = parse_plain_text(with_plain_spaces(text, buffer));
+  // The culprit must not point into the buffer.
+  const auto offset = parsed.culprit.empty() ? 0 : parsed.culprit.data() - buffer.data();
+  parsed.culprit = {text.data() + offset, parsed.culprit.size()};
+  return parsed;
+}
+
+PrintedLayout print_layout(const Layout& layout) {
+  namespace chrono = std::chrono;
+  const chrono::sys_time<chrono::milliseconds> epoch{chrono::milliseconds{layout.epoch}};
+  const auto midnight = chrono::floor<chrono::days>(epoch);
+  const chrono::year_month_day date{midnight};
+  const chrono::hh_mm_ss time{epoch - midnight};
+
+  PrintedLayout text{};
+  std::snprintf(text.data(), text.size(),
+                "epoch=%04d-%02u-%02uT%02d:%02d:%02d.%03dZ tick=%dms time_bits=%d worker_bits=%d "
+                "sequence_bits=%d datacenter_bits=%d order=%s",
+                int{date.year()}, unsigned{date.month()}, unsigned{date.day()},
+                static_cast<int>(time.hours().count()), static_cast<int>(time.minutes().count()),
+                static_cast<int>(time.seconds().count()),
+                static_cast<int>(time.subseconds().count()), layout.tick_ms, layout.time_bits,
+                layout.worker_bits, layout.sequence_bits, layout.datacenter_bits,
+                order_text(layout.order));
+  return text;
 }
 
 }  // namespace idgen
