@@ -3,7 +3,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from . import footprint, instructions, loops, portable, tables, transactions, widen
+from . import footprint, instructions, loops, portable, queries, tables, transactions, widen
 from .results import Results
 from .setting import FULL, QUICK, Setting
 
@@ -17,6 +17,8 @@ MEASURES: dict[str, Callable[[Setting, Results], None]] = {
     "first_call": transactions.first_call,
     "insert": tables.insert,
     "read": tables.read,
+    "time_conditions": queries.time_conditions,
+    "tokens": queries.tokens,
     "footprint": footprint.measure,
     "registry": transactions.registry,
     "widen": widen.measure,
