@@ -1,4 +1,4 @@
-# The pg_partman recipe, as the days go by.
+# The manual's example of pg_partman, as the days go by.
 use strict;
 use warnings;
 
@@ -10,7 +10,7 @@ use ManualPage qw(examples_of);
 use Test::More;
 
 my $DAY = 86_400;
-my ($set_up, $daily) = map { $_->{sql} } grep { $_->{needs} } examples_of('docs/recipes.md');
+my ($set_up, $daily) = map { $_->{sql} } grep { $_->{needs} } examples_of('docs/queries.md');
 
 my $node = new_node('partman', faketime => 1);
 plan skip_all => 'pg_partman is not available'
