@@ -1,32 +1,24 @@
-// A session's calls, as in src/pg/generator/next_id.cpp and permit.cpp, cut into steps between
-// which any other process may run.
+// A session's calls of the core, cut into steps between which any other process may run.
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 
 #include "sim/database.h"
-#include "sim/keeper.h"
-#include "sim/scene.h"
+#include "sim/keeper_process.h"
+#include "sim/state.h"
 
 namespace idgen::sim {
 
-// What the processes of one run of a server share.
-struct Run {
-  explicit Run(Scene& scene) : name(scene.judge.next_serial()), keeper(scene) {}
-
-  Serial name;
-  Keeper keeper;
-  std::map<Worker, Counter> words;
-};
-
 struct Surroundings {
-  Scene& scene;
-  Run& run;
+  State& state;
+  Machine& machine;
+  KeeperProcess& keeper;
   Database& database;
-  const PermitKey& terms;
-  UnixMs clock;
+  PermitKey key;
+
+  [[nodiscard]] UnixMs clock() const { return state.read(machine.clock); }
+  [[nodiscard]] UnixMs tick_start() const { return tick_start_at(key.layout, clock()); }
 };
 
 enum class Outcome : std::uint8_t { kRunning, kServed, kRefused, kFarAhead };
@@ -42,51 +34,57 @@ class Backend {
  private:
   enum class Phase : std::uint8_t {
     kIdle,
-    kLaneClock,
+    kTryTickCache,
     kCheckPermit,
-    kRenew,
+    kExtend,
+    kAwaitDisk,
     kLoad,
-    kClock,
+    kPlan,
     kSwap,
   };
 
-  struct Held {
-    Published source;
-    Generation generation;
+  // The database's permit, as this backend last saw it.
+  struct Seen {
+    PermitKey key;
+    SharedPermit shared;
+    Generation generation = 0;
+    Source source;
   };
 
   // What the usual call uses.
   struct Fast {
-    TickCache lane;
-    Worker worker = kNoWorker;
-    Tenure tenure;
+    TickCache tick;
+    Worker worker = 0;
+    Source source;
   };
 
   void begin_call(const Surroundings& here);
-  void try_lane(const Surroundings& here);
+  void try_tick_cache(const Surroundings& here);
   Outcome check_permit(const Surroundings& here);
-  Outcome renew(const Surroundings& here);
+  Outcome extend(const Surroundings& here);
   Outcome plan(const Surroundings& here);
   Outcome wait_or_refuse(const Surroundings& here);
   Outcome swap(const Surroundings& here);
+  void look_at_issuer(const Surroundings& here, const PermitKey& key);
+  Outcome cache_permit(const Surroundings& here);
   void submit(const Surroundings& here, Id id);
   void drop_permit();
 
   Phase phase_ = Phase::kIdle;
   UnixMs asleep_until_ = 0;
-  bool has_permit_ = false;
-  Held held_{};
+  Seen seen_;
+  std::optional<Permit> permit_;
   Fast fast_;
 
   // The call in progress.
   std::int64_t wanted_ = 0;
-  std::optional<Permit> grant_;
-  Counter seen_ = 0;
+  std::optional<Lease> granted_;
+  Counter counter_ = 0;
   UnixMs clock_ = 0;
   Step step_{};
   Fast planned_;
 
-  // For the judge.
+  // For the checker.
   Id must_exceed_ = kNoId;
   int order_breaks_ = 0;
   int permits_at_this_time_ = 0;

@@ -1,93 +1,106 @@
-// One database's checkpoint and lease table, and what its server remembers of them. It calls the
-// core as src/pg/generator/offer.cpp, local_lease.cpp and retire.cpp do under the database lock.
+// One database: the storage under the core's PermitIssuer, and what can happen to it.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "core/generator/high_water_mark.h"
-#include "core/generator/local_lease.h"
+#include "core/generator/permit_issuer.h"
 #include "sim/log.h"
-#include "sim/scene.h"
+#include "sim/state.h"
 
 namespace idgen::sim {
 
-// The server's configuration.
-struct PermitKey {
-  bool uses_registry = false;
-  WorkerConstraint constraint{};
+// Thrown between two writes, where the process dies or an error ends its statement.
+struct Interruption {};
 
-  bool operator==(const PermitKey&) const = default;
+// What the databases of a server share. A restart replaces `run` and `counters`.
+struct Machine {
+  Clock clock;
+  Place place = kNoPlace;
+  std::uint32_t timeline = 1;
+  bool standby = false;
+  Millis flush_takes = 0;
+  int writes_until_interruption = 0;  // zero for never
 
-  [[nodiscard]] WorkerRange range_in(const Layout& layout) const {
-    return constraint.range_in(layout).value_or(WorkerRange{0, 1});
-  }
-};
+  Serial run = 0;
+  std::array<Counter, 64> counters{};
 
-struct Published {
-  PermitKey terms;
-  Offer offer;
-  Tenure tenure;
+  bool copy = false;  // for the checker: the timeline began at another place
 };
 
 class Database {
  public:
-  explicit Database(Scene& scene);
+  Database(State& state, const Machine& machine);
 
-  // The core's CheckpointStore.
-  [[nodiscard]] UnixMs read() const { return log_.latest().checkpoint; }
-  LogPosition raise(UnixMs time);
-  void flush(LogPosition position) { log_.flush(position); }
+  // These two work on a copy of the issuer, which an interruption discards, as the server's do.
+  Result<SharedPermit> extend(Machine& machine, const PermitRequest& request);
+  void retire(Machine& machine, const PermitKey& key);
 
-  // Publishes the next offer. Empty if every number is barred.
-  [[nodiscard]] std::optional<Published> renew(const PermitKey& terms,
-                                               const std::optional<Permit>& grant, UnixMs now);
+  // What scripts and restores do.
+  void lower_dumped_checkpoint(UnixMs time);
+  void reset_both_checkpoints();
+  void delete_lease_rows(UnixMs now);
 
-  // The two halves of a retirement. The first is false if it is refused.
-  [[nodiscard]] bool bar_used_numbers(const PermitKey& terms, UnixMs now);
-  void lower_checkpoint_to(UnixMs time);
-
-  void flush_all() { flush(log_.end()); }
+  void flush_all() { log_.flush(log_.end()); }
   void crash();
   void fall_behind(LogPosition lag);
-  void branch() { lineage.branch(scene_->judge.next_serial(), lineage.mark); }
+  void reinstall(const Machine& machine);
 
   void note_issued(Id id, bool ordered, bool logged);
   [[nodiscard]] Worker numbers_taken(WorkerRange range) const;
 
-  WorkerConfig identity;
-  bool standby = false;
-  std::optional<Published> published;
-  Generation generation = 0;
+  PermitIssuer issuer;
+  bool locked = false;  // by a call of extend() or retire()
+  bool lease_table_locked = false;
 
-  // For the judge.
-  Lineage lineage;
+  // For the checker.
+  Source source;  // of the issuer's current permit
+  History history;
   int order_breaks = 0;  // times that the IDs were allowed to go back
 
  private:
+  class Store;
+
   struct Row {
-    Worker worker;
-    UnixMs valid_from;
-    UnixMs valid_until;
-    bool configured = false;
-    Tenure tenure{};
+    LocalRow columns;
+    std::uint64_t hash;
+    std::uint32_t timeline;
   };
 
   struct Stored {
-    UnixMs checkpoint = 0;
-    std::size_t rows = 0;
-    Mark mark;  // for the judge: reached while this state was the durable one, or before
+    std::array<UnixMs, 2> checkpoints{};
+    Millis margin = 0;
+    std::shared_ptr<const std::vector<Row>> rows = std::make_shared<std::vector<Row>>();
+
+    // For the checker.
+    Progress progress;        // reached while this version was the durable one, or before
+    UnixMs lowered_from = 0;  // until the server has dealt with it
+    bool was_reset = false;   // lowered by a script, not by a retirement
+    Permit retired;           // of a registry's number, as far as it had been used
+
+    [[nodiscard]] UnixMs checkpoint() const { return std::max(checkpoints[0], checkpoints[1]); }
   };
 
-  [[nodiscard]] std::vector<LocalRow> scan(const PermitKey& terms) const;
-  [[nodiscard]] LocalLease choose(const PermitKey& terms, UnixMs now) const;
-  Tenure record(const PermitKey& terms, const LocalLease& lease, UnixMs now);
-  void append_durably(const Row& row);
+  [[nodiscard]] Lineage lineage(const Machine& machine) const;
+  [[nodiscard]] const Claim* own_claim(const Machine& machine, Worker worker,
+                                       LeaseSource source) const;
+  void note_claim(const Machine& machine, const PermitKey& key, Worker worker);
+  [[nodiscard]] Loss loss_in_retirement(const Machine& machine, const PermitKey& key) const;
+  void allow_going_back();
+  void allow_any_repeat();
 
-  Scene* scene_;
+  State* state_;
   Log<Stored> log_;
-  std::vector<Row> rows_;
-  HighWaterMark ledger_;
+  std::uint64_t hash_ = 0;
+  Place birthplace_ = kNoPlace;
+  std::uint32_t birth_timeline_ = 0;
+
+  // For the checker.
+  std::vector<Claim> claims_;
+  Permit last_granted_;           // the last permit in this run, if it was a registry's
+  bool checkpoint_seen_ = false;  // in this run
   bool last_id_logged_ = true;
 };
 

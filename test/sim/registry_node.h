@@ -1,22 +1,25 @@
-// The registry's leader. It calls the core as src/pg/registry/protocol.cpp and registry_era.cpp do.
+// The registry's leader: stores what the core's rules plan, and loses some of it in a failover.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "core/registry/rules.h"
-#include "sim/scene.h"
+#include "sim/state.h"
 
 namespace idgen::sim {
 
 class RegistryNode {
  public:
-  explicit RegistryNode(Scene& scene) : scene_(&scene) {}
+  explicit RegistryNode(State& state) : state_(&state) {}
 
   void serve(Message& message);
 
-  // The new leader lacks the last writes, unless replication is synchronous.
-  void fail_over(std::size_t lost_writes);
+  // The new leader lacks the last writes, unless it is a synchronous standby.
+  void promote(std::size_t lost_writes);
+  void start_elsewhere(std::size_t lost_writes);
+  void restore_dump(std::size_t lost_writes);
+  void replace_by_empty();
 
   // The token is now in two resumed copies of a virtual machine.
   void note_copied(const Nonce& token) { copied_tokens_.push_back(token); }
@@ -25,43 +28,31 @@ class RegistryNode {
   Millis leap = 0;  // an error of the clock that no holder shares
 
  private:
-  struct Lease {
-    Permit grant;
-    UnixMs era_began;
-    Nonce token;
-    std::optional<Nonce> attempt{};
-    bool released = false;
-    UnixMs written_at = 0;
-  };
-
-  struct Write {
-    Permit grant;
-    UnixMs clock;
-  };
-
   struct Tables {
-    std::vector<Lease> leases;  // sorted by worker
-    Era era;
-    int timeline = 0;  // of the era
-    std::optional<Write> last_write;
+    std::vector<Grant> grants;  // sorted by worker
+    std::vector<EraRow> eras;
+    std::optional<Grant> last_write;
   };
 
-  Answer claim(Message& message);
-  Answer renew(Message& message);
-  void release(const Request& request);
-  void enter_era();
-  void excuse_with_lost_renewals(const Permit& grant);
-  void store(Lease lease);
-  [[nodiscard]] const Lease* find(Worker worker) const;
-  [[nodiscard]] static RegistryRow seen_by(const Request& request, const Lease& lease);
-  [[nodiscard]] const Tables& tables() const { return history_.back(); }
-  [[nodiscard]] UnixMs now() const { return scene_->read(clock) + leap; }
+  Result<Lease> answer(const Message& message);
+  Era era();
+  Lease store(const Grant& grant);
+  void lose(std::size_t writes);
+  void note_restored();
+  [[nodiscard]] const Grant* find(Worker worker) const;
+  [[nodiscard]] const Tables& tables() const { return versions_.back(); }
+  [[nodiscard]] UnixMs now() const { return state_->read(clock) + leap; }
 
-  Scene* scene_;
-  std::vector<Tables> history_{1};
-  int timeline_ = 1;
-  UnixMs promoted_at_ = 0;
-  std::vector<Write> lost_;
+  State* state_;
+  std::vector<Tables> versions_{1};
+  RegistryCopy here_{.system = 1, .database = 1, .timeline = 1, .place = 1};
+  UnixMs timeline_began_ = 0;  // as its file says
+  bool promoted_since_start_ = false;
+
+  // For the checker.
+  std::optional<UnixMs> promoted_at_;
+  std::vector<Lease> granted_;
+  std::vector<Grant> lost_;
   std::vector<Nonce> copied_tokens_;
 };
 

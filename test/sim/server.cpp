@@ -4,22 +4,37 @@
 
 namespace idgen::sim {
 
-Server::Server(Scene& scene, bool uses_registry, std::size_t databases)
-    : scene_(&scene), terms_{uses_registry}, run_(scene) {
+Server::Server(State& state, bool uses_registry, std::size_t databases)
+    : keeper(state), state_(&state), config_{uses_registry, {}} {
+  machine.place = state.rng.bits() | 1;
+  machine.run = state.checker.next_serial();
   while (databases_.size() < databases) {
-    databases_.emplace_back(scene);
+    databases_.emplace_back(state, machine);
   }
 }
 
 Outcome Server::step(std::size_t backend) {
-  return backends_[backend].step({*scene_, run_, database_of(backend), terms_, now()});
+  try {
+    return backends_[backend].step({*state_, machine, keeper, database_of(backend), key()});
+  } catch (const Interruption&) {
+    crash_or_fail(backend);
+    return Outcome::kRefused;
+  }
+}
+
+void Server::crash_or_fail(std::size_t backend) {
+  if (state_->rng.one_in(3)) {
+    backends_[backend].cancel();
+  } else {
+    crash();
+  }
 }
 
 void Server::run_keeper() {
-  if (uses_registry()) {
-    keeper().run(range(), now());
-  } else {
-    keeper().release();
+  if (config_.uses_registry) {
+    keeper.run(config_.constraint, now());
+  } else if (keeper.keeper.state() != Keeper::State::kIdle) {
+    keeper.stop();
   }
 }
 
@@ -27,91 +42,96 @@ void Server::crash() {
   for (Database& database : databases_) {
     database.crash();
   }
-  run_ = Run(*scene_);
+  machine.run = state_->checker.next_serial();
+  machine.counters = {};
+  keeper = KeeperProcess(*state_);
   backends_ = {};
   paused_until = 0;
 }
 
 void Server::restart_cleanly() {
-  keeper().release();
+  keeper.stop();
   for (Database& database : databases_) {
     database.flush_all();
   }
   crash();
 }
 
-void Server::reload(const PermitKey& terms) {
-  terms_ = terms;
-  terms_.uses_registry |= is_standby();
+void Server::reload(const WorkerConfig& config) {
+  config_ = config;
+  config_.uses_registry |= machine.standby;
+  keeper.keeper.hurry(false);
 }
 
-void Server::retire(std::size_t backend, bool crash_midway) {
-  if (is_standby()) {
-    return;
-  }
-  if (uses_registry() && !terms_.constraint.worker_id) {
-    keeper().retire();
-  }
+void Server::retire(std::size_t backend) {
   Database& database = database_of(backend);
-  if (!database.bar_used_numbers(terms_, now())) {
+  if (machine.standby || database.lease_table_locked) {
     return;
   }
-  if (crash_midway) {
-    crash();
-  } else {
-    database.lower_checkpoint_to(now() + 1);
+  if (config_.uses_registry && !config_.constraint.worker_id) {
+    keeper.keeper.retire();
+  }
+  try {
+    database.retire(machine, key());
+  } catch (const Interruption&) {
+    crash_or_fail(backend);
   }
 }
 
 void Server::promote(std::uint32_t timeline) {
-  for (Database& database : databases_) {
-    database.standby = false;
-    database.identity.timeline = std::max(timeline, database.identity.timeline + 1);
-  }
+  machine.standby = machine.copy = false;
+  machine.timeline = std::max(timeline, machine.timeline + 1);
 }
 
 void Server::become_disk_clone() {
   crash();
-  branch_databases();
+  branch_histories();
+  machine.place = state_->rng.bits() | 1;
+  machine.copy = true;
 }
 
 void Server::become_standby(LogPosition lag) {
   for (Database& database : databases_) {
     database.fall_behind(lag);
-    database.standby = true;
   }
+  machine.standby = true;
   become_disk_clone();
 }
 
 void Server::become_restored_dump() {
   for (Database& database : databases_) {
     database.flush_all();
-    database.identity = {.hash = scene_->dice.bits()};
-    database.standby = false;
   }
   become_disk_clone();
+  machine.standby = machine.copy = false;
+  for (Database& database : databases_) {
+    database.reinstall(machine);
+  }
 }
 
 void Server::become_resumed_twin() {
-  run_.name = scene_->judge.next_serial();
-  keeper().disconnect();
-  branch_databases();
+  machine.run = state_->checker.next_serial();
+  keeper.restart();
+  branch_histories();
 }
 
-void Server::branch_databases() {
+void Server::branch_histories() {
   for (Database& database : databases_) {
-    database.branch();
+    database.history.branch(state_->checker.next_serial());
   }
 }
 
 bool Server::out_of_numbers(std::size_t backend) {
-  return !uses_registry() && database_of(backend).numbers_taken(range()) == range().count;
+  const auto range = config_.constraint.range_in(state_->settings.layout);
+  return !config_.uses_registry && range &&
+         database_of(backend).numbers_taken(*range) == range->count;
 }
 
 bool Server::was_granted_a_local_number() const {
-  return std::any_of(databases_.begin(), databases_.end(), [&](const Database& database) {
-    return database.numbers_taken({run_.keeper.worker(), 1}) > 0;
-  });
+  const auto lease = keeper.keeper.lease();
+  return lease && std::any_of(databases_.begin(), databases_.end(), [&](const Database& database) {
+           return database.numbers_taken({lease->worker, 1}) > 0;
+         });
 }
 
 }  // namespace idgen::sim

@@ -6,7 +6,7 @@
 
 #include "sim/backend.h"
 #include "sim/database.h"
-#include "sim/scene.h"
+#include "sim/state.h"
 
 namespace idgen::sim {
 
@@ -14,15 +14,16 @@ class Server {
  public:
   static constexpr std::size_t kBackends = 4;
 
-  Server(Scene& scene, bool uses_registry, std::size_t databases);
+  Server(State& state, bool uses_registry, std::size_t databases);
 
   Outcome step(std::size_t backend);
   void run_keeper();
+  void receive(const Message& message) { keeper.receive(message, now()); }
 
   void crash();
   void restart_cleanly();
-  void reload(const PermitKey& terms);
-  void retire(std::size_t backend, bool crash_midway);
+  void reload(const WorkerConfig& config);
+  void retire(std::size_t backend);
   void promote(std::uint32_t timeline);
 
   // Each of these turns a copy of a server into a server of its own.
@@ -32,25 +33,26 @@ class Server {
   void become_resumed_twin();
 
   [[nodiscard]] Backend& backend(std::size_t index) { return backends_[index]; }
-  [[nodiscard]] Keeper& keeper() { return run_.keeper; }
-  [[nodiscard]] bool is_standby() const { return databases_.front().standby; }
-  [[nodiscard]] bool uses_registry() const { return terms_.uses_registry; }
+  [[nodiscard]] Database& database_of(std::size_t backend) {
+    return databases_[backend % databases_.size()];
+  }
+  [[nodiscard]] UnixMs now() const { return state_->read(machine.clock); }
+  [[nodiscard]] const WorkerConfig& config() const { return config_; }
   [[nodiscard]] bool out_of_numbers(std::size_t backend);
   [[nodiscard]] bool was_granted_a_local_number() const;
 
-  Clock clock;
+  Machine machine;
+  KeeperProcess keeper;
   UnixMs paused_until = 0;
 
  private:
-  void branch_databases();
-  [[nodiscard]] WorkerRange range() const { return terms_.range_in(scene_->settings.layout); }
-  [[nodiscard]] UnixMs now() const { return scene_->read(clock); }
-  Database& database_of(std::size_t backend) { return databases_[backend % databases_.size()]; }
+  void branch_histories();
+  void crash_or_fail(std::size_t backend);
+  [[nodiscard]] PermitKey key() const { return {1, state_->settings.layout, config_}; }
 
-  Scene* scene_;
-  PermitKey terms_;
+  State* state_;
+  WorkerConfig config_;
   std::vector<Database> databases_;
-  Run run_;
   std::array<Backend, kBackends> backends_;
 };
 

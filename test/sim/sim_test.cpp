@@ -1,9 +1,14 @@
 // IDGEN_SEED is the first seed, and IDGEN_SCHEDULES the number of schedules in each test.
 #include <gtest/gtest.h>
+#include <unistd.h>
 
+#include <array>
+#include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <string>
+#include <tuple>
 
 #include "sim/world.h"
 
@@ -15,21 +20,37 @@ std::uint64_t setting(const char* name, std::uint64_t fallback) {
   return text == nullptr ? fallback : std::stoull(text);
 }
 
+std::array<char, 80> how_to_repeat;
+std::size_t how_to_repeat_length = 0;
+
+// A failed assertion of the core aborts.
+void name_the_seed(int /*signal*/) {
+  std::ignore = write(STDERR_FILENO, how_to_repeat.data(), how_to_repeat_length);
+}
+
 void run_schedules(Leases leases) {
+  std::signal(SIGABRT, name_the_seed);
   const std::uint64_t first = setting("IDGEN_SEED", 1);
   const std::uint64_t count = setting("IDGEN_SCHEDULES", 5000);
   Report total;
   for (std::uint64_t done = 0; done < count; ++done) {
+    how_to_repeat_length = std::snprintf(how_to_repeat.data(), how_to_repeat.size(),
+                                         "repeat with IDGEN_SEED=%llu IDGEN_SCHEDULES=1\n",
+                                         static_cast<unsigned long long>(first + done));
     const Report report = run_schedule(leases, first + done);
-    ASSERT_TRUE(report.violation.empty())
-        << report.violation << "; repeat with IDGEN_SEED=" << first + done << " IDGEN_SCHEDULES=1";
+    ASSERT_TRUE(report.violation.empty()) << report.violation << "; " << how_to_repeat.data();
     total.ids += report.ids;
     total.refusals += report.refusals;
     total.faults += report.faults;
+    total.siblings.pairs += report.siblings.pairs;
+    total.siblings.alike += report.siblings.alike;
   }
   std::cout << count << " schedules, " << total.faults << " faults, " << total.ids << " IDs, "
             << total.refusals << " refusals\n";
   EXPECT_GT(total.ids, 0);
+  // A stripe has 8 of the 64 numbers, so about one pair in 8 is alike.
+  EXPECT_LE(total.siblings.alike, 20 + total.siblings.pairs / 5)
+      << "too many standbys on one timeline chose the same number";
 }
 
 TEST(Simulation, LocalLeases) { run_schedules(Leases::kLocal); }

@@ -16,37 +16,39 @@ constexpr std::size_t kMaxServers = 4;
 constexpr Millis kYear = 365LL * 24 * 3600 * 1000;
 
 // Long ticks and few bits, so that two generators on one number soon meet.
-Scene random_scene(std::uint64_t seed) {
-  Dice dice(seed);
-  const Settings settings{.layout = {.tick_ms = dice.one_of<std::int16_t>({1, 10, 100, 250, 1000}),
-                                     .worker_bits = dice.one_of<std::uint8_t>({2, 3, 4, 6}),
-                                     .sequence_bits = dice.one_of<std::uint8_t>({0, 1, 3}),
+State random_state(std::uint64_t seed) {
+  Rng rng(seed);
+  const Settings settings{.layout = {.tick_ms = rng.one_of<std::int16_t>({1, 10, 100, 250, 1000}),
+                                     .worker_bits = rng.one_of<std::uint8_t>({2, 3, 4, 6}),
+                                     .sequence_bits = rng.one_of<std::uint8_t>({0, 1, 3}),
                                      .datacenter_bits = 1,
-                                     .order = dice.one_of({FieldOrder::kTimeWorkerSequence,
-                                                           FieldOrder::kTimeSequenceWorker})},
-                          .window = dice.one_of<Millis>({10, 300, 1000, 4000}),
-                          .max_clock_wait = dice.one_of<Millis>({0, 100, 2000}),
-                          .ttl = dice.one_of<Millis>({5000, 5000, 12'000}),
-                          .synchronous_registry = dice.one_in(4)};
-  return {dice, settings, Judge(settings.layout), settings.layout.epoch + kYear};
+                                     .order = rng.one_of({FieldOrder::kTimeWorkerSequence,
+                                                          FieldOrder::kTimeSequenceWorker})},
+                          .window = rng.one_of<Millis>({10, 300, 1000, 4000}),
+                          .max_clock_wait = rng.one_of<Millis>({0, 100, 2000}),
+                          .ttl = rng.one_of<Millis>({5000, 5000, 12'000}),
+                          .synchronous_registry = rng.one_in(4)};
+  return {rng, settings, Checker(settings.layout), settings.layout.epoch + kYear};
 }
 
 class World {
  public:
   World(Leases leases, std::uint64_t seed)
-      : scene_(random_scene(seed)), registry_(scene_), leases_(leases) {
+      : state_(random_state(seed)), registry_(state_), leases_(leases) {
+    state_.stall = [this](Millis duration) { stall(duration); };
     servers_.reserve(kMaxServers);
-    for (auto count = dice().between(1, 3); count > 0; --count) {
+    for (auto count = rng().between(1, 3); count > 0; --count) {
       const bool uses_registry = wants_registry();
-      servers_.emplace_back(scene_, uses_registry, dice().between(1, 2));
+      servers_.emplace_back(state_, uses_registry, rng().between(1, 2));
     }
   }
 
   Report run() {
     suffer_faults();
     recover();
-    report_.violation = scene_.judge.violation();
-    report_.ids = static_cast<std::int64_t>(scene_.judge.ids());
+    report_.violation = state_.checker.violation();
+    report_.ids = static_cast<std::int64_t>(state_.checker.ids());
+    report_.siblings = state_.checker.siblings();
     return report_;
   }
 
@@ -68,6 +70,15 @@ class World {
                               &World::restart,
                               &World::reload,
                               &World::retire,
+                              &World::slow_disk,
+                              &World::interrupt_writes,
+                              &World::lower_checkpoint,
+                              &World::reset_checkpoints,
+                              &World::delete_lease_rows,
+                              &World::lock_lease_table,
+                              &World::terminate_keeper,
+                              &World::ask_for_other_layout,
+                              &World::promote_two_standbys,
                               &World::add_standby,
                               &World::clone_disk,
                               &World::restore_dump,
@@ -75,26 +86,28 @@ class World {
                               &World::spoil_network,
                               &World::cut_off_registry,
                               &World::fail_registry_over,
+                              &World::restore_registry,
+                              &World::empty_registry,
                               &World::jump_registry_clock}) {
-      faults.insert(faults.end(), dice().one_of({0, 0, 1, 3}), fault);
+      faults.insert(faults.end(), rng().one_of({0, 0, 0, 1, 3}), fault);
     }
     return faults;
   }
 
   void suffer_faults() {
     const std::vector<Fault> faults = choose_faults();
-    const auto turns_per_fault = dice().one_of<std::size_t>({8, 25, 80});
-    const auto stride = dice().one_of<Millis>({30, 300, 1000});
-    for (int turn = 0; turn < kTurns && scene_.judge.violation().empty(); ++turn) {
-      Server& server = dice().among(servers_);
-      if (dice().one_in(turns_per_fault)) {
-        (this->*dice().among(faults))(server);
+    const auto turns_per_fault = rng().one_of<std::size_t>({8, 25, 80});
+    const auto stride = rng().one_of<Millis>({30, 300, 1000});
+    for (int turn = 0; turn < kTurns && state_.checker.violation().empty(); ++turn) {
+      Server& server = rng().among(servers_);
+      if (rng().one_in(turns_per_fault)) {
+        (this->*rng().among(faults))(server);
         ++report_.faults;
-      } else if (dice().one_in(5)) {
-        pass_time(dice().between(1, stride));
-      } else if (server.paused_until <= scene_.time) {
+      } else if (rng().one_in(5)) {
+        pass_time(rng().between(1, stride));
+      } else if (server.paused_until <= state_.time) {
         const std::size_t backend = any_backend();
-        run_backend(server, backend, dice().between(1, 12));
+        run_backend(server, backend, rng().between(1, 12));
       }
     }
   }
@@ -109,13 +122,13 @@ class World {
   }
 
   void pass_time(Millis elapsed) {
-    scene_.time += elapsed;
+    state_.time += elapsed;
     registry_.clock.run_for(elapsed);
     note_reading(registry_.clock);
     for (Server& server : servers_) {
-      server.clock.run_for(elapsed);
-      note_reading(server.clock);
-      if (server.paused_until <= scene_.time) {
+      server.machine.clock.run_for(elapsed);
+      note_reading(server.machine.clock);
+      if (server.paused_until <= state_.time) {
         server.run_keeper();
       }
     }
@@ -123,30 +136,41 @@ class World {
     deliver();  // their replies
   }
 
+  void stall(Millis duration) {
+    state_.stalled = true;
+    for (const UnixMs end = state_.time + duration; state_.time < end;) {
+      pass_time(std::min<Millis>(end - state_.time, rng().between(1, 1000)));
+      if (Server& server = rng().among(servers_); server.paused_until <= state_.time) {
+        run_backend(server, any_backend(), 12);
+      }
+    }
+    state_.stalled = false;
+  }
+
   void deliver() {
-    for (Message& message : scene_.outbox) {
-      for (int copies = unreliable_ ? dice().one_of({0, 1, 1, 2}) : 1; copies > 0; --copies) {
-        const bool late = unreliable_ && dice().one_in(3);
-        message.due = scene_.time + (late ? any_duration() : 0);
+    for (Message& message : state_.outbox) {
+      for (int copies = unreliable_ ? rng().one_of({0, 1, 1, 2}) : 1; copies > 0; --copies) {
+        const bool late = unreliable_ && rng().one_in(3);
+        message.due = state_.time + (late ? any_duration() : 0);
         in_flight_.push_back(message);
       }
     }
-    scene_.outbox.clear();
+    state_.outbox.clear();
     std::erase_if(in_flight_, [&](const Message& message) { return arrive(message); });
   }
 
   bool arrive(Message message) {
-    if (message.due > scene_.time) {
+    if (message.due > state_.time) {
       return false;
     }
-    if (message.answer) {
+    if (message.reply) {
       for (Server& server : servers_) {
-        server.keeper().receive(message);
+        server.receive(message);
       }
-    } else if (registry_away_until_ <= scene_.time) {
+    } else if (registry_away_until_ <= state_.time) {
       registry_.serve(message);
-      if (message.answer) {
-        scene_.outbox.push_back(message);
+      if (message.reply) {
+        state_.outbox.push_back(message);
       }
     }
     return true;
@@ -155,19 +179,30 @@ class World {
   // Every backend must be served once the clocks have caught up and old leases have run out. The
   // operator's only help is to retire a number where a checkpoint is far ahead.
   void recover() {
+    calm_since_ = state_.time;
     unreliable_ = false;
     registry_away_until_ = 0;
     registry_.clock = {};
     registry_.leap = 0;
     for (Server& server : servers_) {
-      server.clock = {};
+      server.machine.clock = {};
       server.paused_until = 0;
-      server.reload({server.uses_registry()});
+      server.reload({server.config().uses_registry, {}});
+      server.machine.writes_until_interruption = 0;
+      // A disk that stays slow must not stop a server, unless it outlasts the lease. Only one stays
+      // so, since the others' calls hardly run while it stalls.
+      const bool stays_slow = &server == servers_.data() && !server.config().uses_registry;
+      server.machine.flush_takes =
+          std::min<Millis>(server.machine.flush_takes, stays_slow ? 1500 : 0);
+      for (std::size_t backend = 0; backend < Server::kBackends; ++backend) {
+        server.database_of(backend).lease_table_locked = false;
+      }
     }
-    const Settings& settings = scene_.settings;
+    const Settings& settings = state_.settings;
     const Millis lapse = settings.ttl + kSafetyMargin + settings.window + settings.layout.tick_ms;
-    const UnixMs deadline = std::max(scene_.time + kLongestFault, latest_reading_) + 3 * lapse;
-    scene_.judge.require(all_served(deadline), "service did not return");
+    const UnixMs deadline = std::max(state_.time + kLongestFault, latest_reading_) + 3 * lapse +
+                            2 * SlowDiskMargin::kLongest;
+    state_.checker.require(all_served(deadline), "service did not return");
   }
 
   bool all_served(UnixMs deadline) {
@@ -178,21 +213,22 @@ class World {
         waiting.emplace_back(&server, backend);
       }
     }
-    while (!waiting.empty() && scene_.time < deadline) {
-      pass_time(dice().between(1, 500));
+    while (!waiting.empty() && state_.time < deadline) {
+      pass_time(rng().between(1, 500));
       std::erase_if(waiting, [&](auto& call) { return serve(*call.first, call.second); });
     }
     return waiting.empty();
   }
 
   bool serve(Server& server, std::size_t backend) {
-    const Outcome outcome = run_backend(server, backend, 12);
+    const Outcome outcome = run_backend(server, backend, 30);
     if (outcome == Outcome::kFarAhead) {
-      // Limit: the registry does not know which numbers a server has barred for itself.
-      if (server.was_granted_a_local_number()) {
+      // Limit: the registry does not know which numbers a server has put into quarantine.
+      const auto lease = server.keeper.keeper.lease();
+      if (lease && lease->from >= calm_since_ && server.was_granted_a_local_number()) {
         return true;
       }
-      server.retire(backend, false);
+      server.retire(backend);
     }
     return outcome == Outcome::kServed ||
            (outcome != Outcome::kRunning && server.out_of_numbers(backend));
@@ -200,129 +236,186 @@ class World {
 
   // Clocks.
   void step_clock(Server& server) {
-    Clock& clock = dice().one_in(6) ? registry_.clock : server.clock;
+    Clock& clock = rng().one_in(6) ? registry_.clock : server.machine.clock;
     const Millis size = any_duration();
-    step(clock, dice().one_in(3) ? size : -size);
+    step(clock, rng().one_in(3) ? size : -size);
   }
   void step_all_clocks(Server& /*server*/) {
     const Millis size = any_duration();
-    const Millis change = dice().one_in(2) ? size : -size;
+    const Millis change = rng().one_in(2) ? size : -size;
     step(registry_.clock, change);
     for (Server& server : servers_) {
-      step(server.clock, change);
+      step(server.machine.clock, change);
     }
   }
   void step(Clock& clock, Millis change) {
     // A small step undoes an earlier one as often as it adds to it.
-    clock.offset = (dice().one_in(2) ? clock.offset : registry_.clock.offset) + change;
+    clock.offset = (rng().one_in(2) ? clock.offset : registry_.clock.offset) + change;
     note_reading(clock);
   }
   void jump_clock(Server& server) {
-    server.clock.offset = server.clock.offset < kYear / 2 ? kYear : 0;
+    server.machine.clock.offset = server.machine.clock.offset < kYear / 2 ? kYear : 0;
   }
   void jump_registry_clock(Server& /*server*/) {
-    registry_.leap = registry_.leap == 0 && dice().one_in(3) ? 2 * kYear : 0;
+    registry_.leap = registry_.leap == 0 && rng().one_in(3) ? 2 * kYear : 0;
   }
   void drift_clock(Server& server) {
-    server.clock.drift_percent = static_cast<int>(dice().between(-10, 10));
+    server.machine.clock.drift_percent = static_cast<int>(rng().between(-10, 10));
   }
-  void correct_clock(Server& server) { server.clock = registry_.clock; }
+  void correct_clock(Server& server) { server.machine.clock = registry_.clock; }
   void note_reading(const Clock& clock) {
     if (clock.offset < kYear / 2) {
-      latest_reading_ = std::max(latest_reading_, scene_.read(clock));
+      latest_reading_ = std::max(latest_reading_, state_.read(clock));
     }
   }
 
   // Processes.
-  void pause(Server& server) { server.paused_until = scene_.time + any_duration(); }
+  void pause(Server& server) { server.paused_until = state_.time + any_duration(); }
   void suspend_backend(Server& server) {
     const Millis duration = any_duration();
-    server.backend(any_backend()).suspend_until(scene_.time + duration);
+    server.backend(any_backend()).suspend_until(state_.time + duration);
   }
   void cancel_call(Server& server) { server.backend(any_backend()).cancel(); }
   void crash(Server& server) {
     server.crash();
-    if (dice().one_in(2)) {
-      step(server.clock, -any_duration());
+    if (rng().one_in(2)) {
+      step(server.machine.clock, -any_duration());
     }
   }
   void restart(Server& server) {
     server.restart_cleanly();
-    pass_time(dice().between(0, 100));
+    pass_time(rng().between(0, 100));
   }
 
   // Operators.
   void reload(Server& server) {
-    const auto number = static_cast<Worker>(dice().between(0, 3));
+    const auto number = static_cast<Worker>(rng().between(0, 3));
     server.reload(
-        {wants_registry(), dice().one_of<WorkerConstraint>({{}, {number % 2, {}}, {{}, number}})});
+        {wants_registry(), rng().one_of<WorkerConstraint>({{}, {number % 2, {}}, {{}, number}})});
   }
   void retire(Server& server) {
-    const std::size_t backend = any_backend();
-    server.retire(backend, dice().one_in(5));
+    if (rng().one_in(5)) {
+      interrupt_writes(server);
+    }
+    server.retire(any_backend());
+  }
+  void terminate_keeper(Server& server) { server.keeper.restart(); }
+  void ask_for_other_layout(Server& server) {
+    Layout other = state_.settings.layout;
+    other.epoch += rng().between(1, 2);
+    const auto lease =
+        server.keeper.keeper.take(other, server.config().constraint, server.now(), 1);
+    state_.checker.require(!lease, "a database of another layout got the lease");
+  }
+
+  // Storage.
+  void slow_disk(Server& server) {
+    Millis& flush_takes = server.machine.flush_takes;
+    flush_takes = flush_takes == 0 ? rng().one_of<Millis>({20, 400, 1500, 4000}) : 0;
+  }
+  void interrupt_writes(Server& server) {
+    server.machine.writes_until_interruption = static_cast<int>(rng().between(1, 7));
+  }
+  void lower_checkpoint(Server& server) {
+    const UnixMs time = rng().one_in(2) ? 0 : server.now() - any_duration();
+    if (!server.machine.standby) {
+      server.database_of(any_backend()).lower_dumped_checkpoint(time);
+    }
+  }
+  void reset_checkpoints(Server& server) {
+    if (!server.machine.standby) {
+      server.database_of(any_backend()).reset_both_checkpoints();
+    }
+  }
+  void delete_lease_rows(Server& server) {
+    if (!server.machine.standby) {
+      server.database_of(any_backend()).delete_lease_rows(server.now());
+    }
+  }
+  void lock_lease_table(Server& server) {
+    bool& locked = server.database_of(any_backend()).lease_table_locked;
+    locked = !locked && rng().one_in(2);
   }
 
   // Copies. The original keeps running.
   void add_standby(Server& server) {
-    if (server.is_standby()) {
-      server.promote(next_timeline());
+    if (server.machine.standby) {
+      server.promote(++timeline_);
       return;
     }
     Server& standby = copy_of(server);
-    standby.become_standby(dice().one_of<LogPosition>({0, 0, 1, 5, 1000}));
-    if (!standby.uses_registry() || dice().one_in(2)) {
-      standby.promote(next_timeline());
+    standby.become_standby(rng().one_of<LogPosition>({0, 0, 1, 5, 1000}));
+    if (!standby.config().uses_registry || rng().one_in(2)) {
+      standby.promote(++timeline_);
+    }
+  }
+  void promote_two_standbys(Server& server) {
+    ++timeline_;
+    for (int count = 0; count < 2; ++count) {
+      Server& standby = copy_of(server);
+      standby.become_standby(0);
+      standby.promote(timeline_);
     }
   }
   void clone_disk(Server& server) { copy_of(server).become_disk_clone(); }
   void restore_dump(Server& server) { copy_of(server).become_restored_dump(); }
   void resume_twin(Server& server) {
-    server.keeper().note_copied();
-    registry_.note_copied(server.keeper().token());
+    server.keeper.note_copied();
+    registry_.note_copied(server.keeper.token());
     copy_of(server).become_resumed_twin();
   }
   Server& copy_of(const Server& server) {
     if (servers_.size() < kMaxServers) {
       return servers_.emplace_back(server);
     }
-    Server* replaced = &dice().among(servers_);
+    Server* replaced = &rng().among(servers_);
     while (replaced == &server) {
-      replaced = &dice().among(servers_);
+      replaced = &rng().among(servers_);
     }
     return *replaced = server;
   }
-  std::uint32_t next_timeline() { return dice().one_in(10) ? timeline_ : ++timeline_; }
 
   // The registry.
   void spoil_network(Server& /*server*/) { unreliable_ = !unreliable_; }
-  void cut_off_registry(Server& /*server*/) { registry_away_until_ = scene_.time + any_duration(); }
+  void cut_off_registry(Server& /*server*/) { registry_away_until_ = state_.time + any_duration(); }
   void fail_registry_over(Server& /*server*/) {
-    if (dice().one_in(2)) {
-      step(registry_.clock, dice().between(-kSafetyMargin, kSafetyMargin));
+    if (rng().one_in(2)) {
+      step(registry_.clock, rng().between(-kSafetyMargin, kSafetyMargin));
     }
-    registry_.fail_over(dice().one_of<std::size_t>({0, 1, 3, 10, 1000}));
+    registry_.promote(any_lag());
+  }
+  void restore_registry(Server& /*server*/) {
+    const std::size_t lag = any_lag();
+    rng().one_in(4) ? registry_.restore_dump(lag) : registry_.start_elsewhere(lag);
+  }
+  void empty_registry(Server& /*server*/) {
+    if (rng().one_in(4)) {
+      registry_.replace_by_empty();
+    }
   }
 
   static constexpr Millis kLongestFault = 20'000;
 
   Millis any_duration() {
-    return dice().between(1, dice().one_of<Millis>({100, 1500, 5000, kLongestFault}));
+    return rng().between(1, rng().one_of<Millis>({100, 1500, 5000, kLongestFault}));
   }
-  std::size_t any_backend() { return dice().index_below(Server::kBackends); }
+  std::size_t any_lag() { return rng().one_of<std::size_t>({0, 1, 3, 10, 1000}); }
+  std::size_t any_backend() { return rng().index_below(Server::kBackends); }
   bool wants_registry() {
-    return leases_ == Leases::kEither ? dice().one_in(2) : leases_ == Leases::kRegistry;
+    return leases_ == Leases::kEither ? rng().one_in(2) : leases_ == Leases::kRegistry;
   }
-  Dice& dice() { return scene_.dice; }
+  Rng& rng() { return state_.rng; }
 
-  Scene scene_;
+  State state_;
   RegistryNode registry_;
   Leases leases_;
   std::vector<Server> servers_;
   std::vector<Message> in_flight_;
   bool unreliable_ = false;
   UnixMs registry_away_until_ = 0;
+  UnixMs calm_since_ = 0;
   UnixMs latest_reading_ = 0;  // of a clock that was not a year ahead
-  std::uint32_t timeline_ = 2;
+  std::uint32_t timeline_ = 1;
   Report report_;
 };
 

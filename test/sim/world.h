@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "sim/checker.h"
+
 namespace idgen::sim {
 
 enum class Leases : std::uint8_t { kLocal, kRegistry, kEither };
@@ -13,6 +15,7 @@ struct Report {
   std::int64_t ids = 0;
   std::int64_t refusals = 0;
   std::int64_t faults = 0;
+  Siblings siblings;
 
   bool operator==(const Report&) const = default;
 };

@@ -49,6 +49,12 @@ struct SharedPermit {
   }
 };
 
+// A permit can begin a window ahead of a true clock, and a lease begins by the registry's clock.
+[[nodiscard]] constexpr ClockPolicy clock_policy_for(const WorkerConfig& config,
+                                                     Millis max_clock_wait, Millis window) {
+  return {max_clock_wait, window + (config.uses_registry ? kMaxClockOffset : 0)};
+}
+
 enum class IssuerAlert : std::uint8_t {
   kCheckpointLowered,
   kCheckpointLost,

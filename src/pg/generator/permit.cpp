@@ -1,6 +1,5 @@
 #include "pg/generator/permit.h"
 
-#include "core/registry/protocol.h"
 #include "pg/base/locks.h"
 #include "pg/generator/database_state.h"
 #include "pg/generator/database_store.h"
@@ -135,10 +134,7 @@ Result<Layout> layout_for_permit(const Relations& found) {
 }
 
 ClockPolicy clock_policy(const WorkerConfig& config, Millis margin) {
-  // A lease begins by the registry's clock.
-  const Millis offset = config.uses_registry ? kMaxClockOffset : 0;
-  return {.max_clock_wait = settings.max_clock_wait,
-          .lead = settings.checkpoint_window + margin + offset};
+  return clock_policy_for(config, settings.max_clock_wait, settings.checkpoint_window + margin);
 }
 
 Error clock_error(const Step& step, Worker worker, UnixMs now) {

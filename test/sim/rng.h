@@ -1,5 +1,5 @@
-// The simulation's only source of chance. A seed gives the same throws with any standard library,
-// provided that no two arguments or operands of one expression throw: their order is not fixed.
+// The simulation's only source of chance. A seed gives the same numbers with any standard library,
+// provided that no two arguments or operands of one expression draw: their order is not fixed.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,9 @@
 
 namespace idgen::sim {
 
-class Dice {
+class Rng {
  public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  explicit Rng(std::uint64_t seed) : engine_(seed) {}
 
   std::uint64_t bits() { return engine_(); }
 

@@ -1,14 +1,14 @@
-// What all machines of one schedule share: settings, true time, the network and the judge.
+// What all machines of one schedule share: settings, true time, the network and the checker.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include "core/layout/worker_range.h"
-#include "core/registry/protocol.h"
-#include "sim/dice.h"
-#include "sim/judge.h"
+#include "core/registry/keeper.h"
+#include "sim/checker.h"
+#include "sim/rng.h"
 
 namespace idgen::sim {
 
@@ -28,25 +28,25 @@ struct Clock {
   void run_for(Millis elapsed) { offset += elapsed * drift_percent / 100; }
 };
 
-enum class Answer : std::uint8_t { kGranted, kLeaseLost, kRefused };
-
 // A request on its way to the registry or, once answered, on its way back.
 struct Message {
   Serial connection;
   UnixMs due;
-  Request request;
-  WorkerRange range;
+  LeaseRequest request;
   UnixMs holder_clock;
-  std::optional<Answer> answer{};
-  Permit grant{};
+  std::optional<Result<Lease>> reply{};
 };
 
-struct Scene {
-  Dice dice;
+struct State {
+  Rng rng;
   Settings settings;
-  Judge judge;
+  Checker checker;
   UnixMs time;
   std::vector<Message> outbox{};
+
+  // Lets the rest of the world run while one process waits for its disk. No fault strikes then.
+  std::function<void(Millis)> stall{};
+  bool stalled = false;
 
   [[nodiscard]] UnixMs read(const Clock& clock) const { return time + clock.offset; }
 };
