@@ -1,12 +1,27 @@
 import sqlalchemy as sa
-from sqlalchemy.orm import declarative_base
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-Base = declarative_base()
-engine = sa.create_engine("postgresql://")  # as the PG* environment variables say
+engine = sa.create_engine("postgresql+psycopg://")  # as the PG* environment variables say
+
+
+class Base(DeclarativeBase):
+    pass
+
+
+class Order(Base):
+    __tablename__ = "orders"
+
+    id: Mapped[int] = mapped_column(
+        sa.BigInteger, primary_key=True, server_default=sa.text("next_snowflake()"))
+    note: Mapped[str] = mapped_column(sa.Text)
 
 
 class Invoice(Base):
     __tablename__ = "invoices"
 
-    id = sa.Column(sa.BigInteger, primary_key=True, server_default=sa.text("next_snowflake()"))
-    note = sa.Column(sa.Text, nullable=False)
+    id: Mapped[int] = mapped_column(
+        sa.BigInteger, primary_key=True, server_default=sa.text("next_snowflake()"))
+    note: Mapped[str] = mapped_column(sa.Text)
+
+
+sa.event.listen(Base.metadata, "before_create", sa.DDL("CREATE EXTENSION IF NOT EXISTS idgen"))

@@ -1,34 +1,56 @@
-# Django: a model, its migration there and back, a bulk insert, and inspectdb.
+# Django: migrations, the test runner, dumpdata and loaddata, and inspectdb.
 use strict;
 use warnings;
 use lib 'test/t/clients';
-use ClientTest qw(client_node for_each_key_type keys_match run_client);
+use FrameworkTest;
 use Test::More;
 
-my @python = qw(django DJANGO_SETTINGS_MODULE=settings /usr/bin/python3);
-my @admin  = (@python, qw(-m django));
-my %traps  = (
-    bigint => "array list\ncast_array list\ninspected NotNullViolation\n",
-    domain => "array str\ncast_array list\ninspected NotNullViolation\n",
-);
+FrameworkTest::need_python();
+my $app     = FrameworkTest->new(qw(django shop_order shop_invoice));
+my @python  = qw(DJANGO_SETTINGS_MODULE=settings python);
+my @admin   = (@python, qw(-m django));
+my @example = (@python, 'example.py');
+$app->page_names('Django', $app->run(@admin, '--version'));
 
-my $node = client_node();
-for_each_key_type($node, sub {
-    my ($type) = @_;
-    run_client(@admin, 'migrate');
-    like(run_client(@admin, qw(makemigrations --check --dry-run)),
-        qr/No\ changes/x, "$type: the migrations match the models");
-    keys_match($node, run_client(@python, 'example.py'),
-        { migrated => 1, migrated_bulk => 3, existing => 1, existing_bulk => 3, referenced => 1 },
-        $type, '(TABLE shop_invoice UNION ALL TABLE orders) both_tables');
-    like(run_client(@admin, qw(inspectdb orders)),
-        qr/id\ =\ models[.]BigIntegerField[(]primary_key=True[)]/x, "$type: inspectdb sees a bigint");
-    is(run_client(@python, 'traps.py'), $traps{$type}, "$type: as the manual says");
+$app->run(@admin, qw(migrate shop 0001));
+$app->sql(q{INSERT INTO shop_invoice (note) VALUES ('old')});
+unlike($app->run(@admin, qw(makemigrations --name new_tables)), qr/Alter/x, 'the adopted table needs no further change');
+$app->run(@admin, 'migrate');
+like($app->run(@admin, qw(makemigrations --check --dry-run)), qr/No\ changes/x, 'the migrations match the models');
+$app->keys_are_exact('migrated', @example);
+is($app->column('shop_line', $_), 'bigint', "the later foreign key $_ is wide") for qw(invoice_id order_id);
+like($app->run(@admin, qw(test --verbosity 1)), qr/Found\ 3\ test/x, 'its tests pass in a database of their own');
 
-    $node->sql(run_client(@admin, qw(sqlsequencereset shop)), $type);
-    run_client(@admin, qw(migrate shop 0001));
-    is($node->sql(q{INSERT INTO shop_invoice (note) VALUES ('') RETURNING id = lastval()}, $type),
-        't', "$type: the sequence can be reset, and the migration reversed");
-});
+my $inspected = $app->run(@admin, 'inspectdb');
+like($inspected, qr/id\ =\ models[.]BigIntegerField[(]primary_key=True[)]/x, 'inspectdb leaves out the default');
+
+$app->run(@admin, qw(dumpdata --output rows.json));
+my $keys = 'SELECT id FROM shop_order UNION ALL SELECT id FROM shop_invoice ORDER BY id';
+my $dumped = $app->sql($keys);
+$app->sql($app->run(@admin, qw(sqlsequencereset shop)));
+is($app->sql(q{SELECT nextval('shop_invoice_id_seq')}), 2, 'sqlsequencereset leaves the old sequence with small keys');
+
+$app->run(@admin, qw(migrate shop 0001));
+is($app->sql(q{INSERT INTO shop_invoice (note) VALUES ('') RETURNING id = lastval()}), 't',
+    'the migrations can be reversed');
+
+$app->new_database('loaded');
+$app->run(@admin, @{$_}) for ['migrate'], [qw(loaddata rows.json)];
+is($app->sql($keys), $dumped, 'loaddata restores every key');
+is($app->sql(q{SELECT nextval('shop_invoice_id_seq')}), 1, 'and leaves the old sequence alone too');
+
+my $adoption = 'shop/migrations/0003_adopt.py';
+my $whole    = $app->edit($adoption, qr/state_operations=.*?^\ {12}\],/msx, q{});
+$app->new_database('stateless');
+$app->run(@admin, 'migrate');
+is($app->column(qw(shop_line invoice_id)), 'integer', 'without state_operations, the next foreign key is narrow');
+$app->put($adoption, $whole);
+
+$app->edit('shop/models.py', 'Func(function=', 'Func(models.Value("js53"), function=');
+unlink $app->path('shop/migrations/0004_new_tables.py');
+$app->edit('shop/migrations/0002_idgen.py', '"idgen")]', q{"idgen"), migrations.RunSQL("SELECT idgen.configure('js53')")]});
+$app->new_database('short');
+$app->run(@admin, $_) for qw(makemigrations migrate);
+$app->layout_is_js53(@example);
 
 done_testing();

@@ -52,7 +52,7 @@ sub check_in_new_database {
     return;
 }
 
-for my $page (glob 'README*.md docs/*.md') {
+for my $page (glob 'README*.md docs/*.md docs/*/*.md') {
     my @runs;
     for my $example (examples_of($page)) {
         push @runs, [] if !@runs || $example->{new};

@@ -16,7 +16,7 @@ sub leads_somewhere {
     return any { lc(s/[^\w -]//grx) =~ tr/ /-/r eq $anchor } @headings;
 }
 
-for my $page (glob '*.md docs/*.md') {
+for my $page (glob '*.md docs/*.md docs/*/*.md') {
     my @links = grep { !/\Ahttps:/x } slurp_file($page) =~ /\]\(([^)]+)\)/gx;
     is(join(q{ }, grep { !leads_somewhere($page, $_) } @links), q{}, "$page has no broken link");
 }

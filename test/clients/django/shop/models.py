@@ -1,21 +1,19 @@
-"""The models are ordinary: Django reads a BigAutoField back with RETURNING, whatever fills it."""
 from django.db import models
 
 
+class Order(models.Model):
+    id = models.BigIntegerField(
+        primary_key=True, editable=False, db_default=models.Func(function="next_snowflake"))
+    note = models.TextField()
+
+
 class Invoice(models.Model):
+    id = models.BigAutoField(primary_key=True)
     note = models.TextField()
 
 
 class Line(models.Model):
+    """Its table is created after the invoice's key has been widened."""
+
     invoice = models.ForeignKey(Invoice, on_delete=models.CASCADE)
-
-
-class Order(models.Model):
-    """A table that Django did not make. inspectdb wrote BigIntegerField, which inserts NULL."""
-
-    id = models.BigAutoField(primary_key=True)
-    note = models.TextField()
-
-    class Meta:
-        managed = False
-        db_table = "orders"
+    order = models.ForeignKey(Order, on_delete=models.CASCADE)

@@ -1,4 +1,4 @@
-"""Create the invoices."""
+"""The application before it met idgen."""
 import sqlalchemy as sa
 from alembic import op
 
@@ -9,8 +9,7 @@ down_revision = None
 def upgrade():
     op.create_table(
         "invoices",
-        sa.Column("id", sa.BigInteger, primary_key=True,
-                  server_default=sa.text("next_snowflake()")),
+        sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("note", sa.Text, nullable=False),
     )
 

@@ -1,0 +1,1 @@
+SELECT idgen.adopt('invoices', 'id', widen => true);

@@ -1,0 +1,52 @@
+# Active Record: migrations, both formats of the schema file, the test database, and fixtures.
+use strict;
+use warnings;
+use lib 'test/t/clients';
+use FrameworkTest;
+use Test::More;
+
+my $app = FrameworkTest->new('rails');
+$app->page_names('Active Record', $app->run(qw(ruby -ractive_record/version -e), 'puts ActiveRecord.version'));
+
+$app->run(qw(rake db:migrate VERSION=1));
+$app->sql(q{INSERT INTO invoices (note) VALUES ('old')});
+$app->run(qw(rake db:migrate));
+$app->keys_are_exact('migrated', qw(rake example));
+is($app->column(qw(lines invoice_id)), 'bigint', 'the foreign key was widened too');
+
+my $schema = $app->content('db/schema.rb');
+
+# The second time, there is a test database to drop.
+$app->run(qw(rake db:test:prepare)) for 1 .. 2;
+$app->use_database('shop_test');
+is($app->column(qw(baskets id)), 'bigint', 'schema.rb loses the default of the domain');
+is($app->column(qw(carts id)), 'bigint next_snowflake()', 'but not one that the column has itself');
+$app->run(qw(rake db:schema:dump SCHEMA=db/again.rb));
+my $domain_tables = qr/^.*"(?:baskets|carts)".*$/mx;
+is($app->content('db/again.rb') =~ s/$domain_tables//grx, $schema =~ s/$domain_tables//grx,
+    'the test database dumps the same schema.rb');
+$app->keys_are_exact('from schema.rb', qw(rake example));
+
+$app->use_database('shop');
+like($app->failure(qw(rake db:schema:load)), qr/schema\ "idgen"\ already\ exists/x, 'schema.rb needs a new database');
+$app->run(qw(rake db:schema:dump SCHEMA_FORMAT=sql));
+$app->new_database('structure');
+$app->run(qw(rake db:create db:schema:load SCHEMA_FORMAT=sql));
+$app->keys_are_exact('from structure.sql', qw(rake example));
+$app->run(qw(rake db:schema:dump SCHEMA_FORMAT=sql SCHEMA=db/again.sql));
+my ($first, $again) = map { $app->content("db/$_.sql") =~ s/^\\(?:un)?restrict\ .*//gmrx } qw(structure again);
+is($again, $first, 'which dumps the same structure.sql');
+
+$app->use_database('shop');
+$app->run(qw(rake db:fixtures:load));
+is($app->sql(q{SELECT id, nextval('invoices_id_seq') FROM invoices}), '129000000000000001|2',
+    'loading fixtures leaves the old sequence with small keys');
+$app->run(qw(rake db:migrate VERSION=1));
+is($app->sql('INSERT INTO invoices DEFAULT VALUES RETURNING id = lastval()'), 't', 'the migrations can be reversed');
+
+$app->put('db/schema.rb', $schema =~ s/next_snowflake[(][)]/next_snowflake('js53'::text)/grx);
+$app->run(qw(rake db:reset db:schema:dump));
+like($app->content('db/schema.rb'), qr/"orders".*next_snowflake[(]'js53'::text[)]/x, 'js53: schema.rb keeps it');
+$app->layout_is_js53(qw(rake example));
+
+done_testing();
