@@ -26,7 +26,7 @@ SELECT is(warnings_after(trigger_on('customers', 'PERFORM note(NEW.id)')),
   'in a call of shop.note(integer,text). Change that to bigint.', 'a trigger, for its own key only');
 
 SELECT matches(warnings_after(setup, 'customers'), expected, setup) FROM (VALUES
-  (trigger_on('orders', $$PERFORM shop."note"(coalesce(NEW.Buyer, 0), lower('(,'))$$), 'orders.buyer .* call of shop.note'),
+  (trigger_on('orders', $$PERFORM shop."note"(coalesce(NEW.Buyer, 0), lower('(,'))$$), 'trigger t, takes shop.customers.id .* call of shop.note'),
   (trigger_on('orders', $$PERFORM note(remark => 'x', n => NEW.buyer)$$), 'call of shop.note'),
   (trigger_on('orders', 'PERFORM note_all(ARRAY[NEW.buyer])'), 'call of shop.note_all'),
   (trigger_on('customers', 'NULL', 'k int := NEW.id;'), 'variable k'),
@@ -35,7 +35,7 @@ SELECT matches(warnings_after(setup, 'customers'), expected, setup) FROM (VALUES
   (trigger_on('customers', $$EXECUTE 'SELECT ($1).' || TG_ARGV[0] INTO row_id USING NEW$$, 'row_id int;'), 'variable row_id'),
   (routine('(integer) RETURNS text', 'SELECT name FROM customers WHERE id = $1'), 'parameter \$1'),
   (routine('(k integer[]) RETURNS void', 'DELETE FROM orders AS o WHERE o.buyer = ANY (k)'), 'parameter k'),
-  (routine('(k integer) RETURNS void', 'INSERT INTO orders (amount, buyer) VALUES (1, k)'), 'orders.buyer .* parameter k'),
+  (routine('(k integer) RETURNS void', 'INSERT INTO orders (amount, buyer) VALUES (1, k)'), 'parameter k'),
   (routine('(p_customer_id integer) RETURNS void', 'SELECT'), 'parameter p_customer_id'),
   (routine('() RETURNS integer', 'SELECT max(id) FROM customers'), 'its result'),
   (routine('() RETURNS TABLE (a text, b integer)', 'BEGIN RETURN QUERY SELECT name, id FROM customers; END'), 'parameter b'),

@@ -74,8 +74,8 @@ SELECT matches(blocker(setup), expected, setup) FROM (VALUES
   ('CREATE TABLE history (old users)', 'column old of table public.history stores whole rows of public.users'),
   ('CREATE MATERIALIZED VIEW m AS SELECT array_agg(a) FROM authors a', 'stores whole rows of public.authors'),
   ('ALTER EXTENSION pgtap ADD VIEW authors', 'It belongs to an extension'),
-  ('CREATE VIEW a AS SELECT id FROM users; CREATE VIEW b AS TABLE a;
-    CREATE OR REPLACE VIEW a AS SELECT id FROM users UNION TABLE b', 'circle of views'),
+  ('CREATE VIEW a AS SELECT id FROM users; CREATE VIEW b AS TABLE a; '
+   'CREATE OR REPLACE VIEW a AS SELECT id FROM users UNION TABLE b', 'circle of views'),
   ('CREATE PUBLICATION p FOR TABLE users WHERE (id > 0)', 'publication p depends on public.users.id')
 ) cases (setup, expected);
 

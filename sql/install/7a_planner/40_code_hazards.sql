@@ -1,5 +1,19 @@
 -- Functions, triggers and views that pass a column's values through integer. Each query here reads the
--- whole database once, for all keys together, and names the column that a warning is about.
+-- whole database once, for all keys together.
+
+CREATE FUNCTION idgen._column_label(tbl regclass, col name) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN tbl::oid::text || ' ' || col::text;
+COMMENT ON FUNCTION idgen._column_label IS 'internal: a column as the key of a map';
+
+-- reach maps the label of a column to the labels of the keys whose values reach it.
+CREATE FUNCTION idgen._keys_reaching(reach jsonb, tbl regclass, col name) RETURNS SETOF idgen._column
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 1
+BEGIN ATOMIC
+  SELECT split_part(label, ' ', 1)::oid::regclass, substring(label FROM ' (.*)')::name
+  FROM jsonb_array_elements_text(reach -> idgen._column_label(tbl, col)) label;
+END;
+COMMENT ON FUNCTION idgen._keys_reaching IS 'internal: the keys whose values a column holds';
 
 CREATE FUNCTION idgen._snake_case(name text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -114,8 +128,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen._keys_named_like IS 'internal: the primary key that a name such as customer_id suggests';
 
-CREATE FUNCTION idgen._function_warnings() RETURNS TABLE (tbl regclass, col name, warning text)
-LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+CREATE FUNCTION idgen._function_warnings(reach jsonb) RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   fn pg_proc;
 BEGIN
@@ -125,13 +139,13 @@ BEGIN
       AND NOT idgen._is_extension_member(p.tableoid, p.oid)
   LOOP
     RETURN QUERY
-    SELECT u.tbl, u.col, format('Function %s%s takes %s.%I through integer, in %s. Change that to bigint.',
-      fn.oid::regprocedure,
-      (SELECT ', run by trigger ' || string_agg(quote_ident(t.tgname), ' and ' ORDER BY t.tgname) || ','
-       FROM pg_trigger t WHERE t.tgrelid = u.tbl AND t.tgfoid = fn.oid),
-      u.tbl, u.col, string_agg(u.how, ' and ' ORDER BY u.how COLLATE "C")) COLLATE "default"
+    SELECT k.tbl, k.col, format('Function %s%s takes %s.%I through integer, in %s. Change that to bigint.',
+      fn.oid::regprocedure, ', run by trigger ' || string_agg(DISTINCT quote_ident(t.tgname), ' and ') || ',',
+      k.tbl, k.col, string_agg(DISTINCT u.how COLLATE "C", ' and ')) COLLATE "default"
     FROM idgen._narrow_uses(fn) u
-    GROUP BY u.tbl, u.col;
+    LEFT JOIN LATERAL (SELECT * FROM pg_trigger g WHERE g.tgrelid = u.tbl AND g.tgfoid = fn.oid OFFSET 0) t ON true,
+      idgen._keys_reaching(reach, u.tbl, u.col) k
+    GROUP BY k.tbl, k.col;
   END LOOP;
 END
 $$;

@@ -117,7 +117,7 @@ BEGIN
     UNION ALL
     SELECT 'schema ' || l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
       format('%s (%s, beside %I)', l.label, l.type_id, l.type_col), ' or ' ORDER BY l.label))
-    FROM loose l WHERE l.tables = '{}' AND l.type_col IS NOT NULL GROUP BY l.home
+    FROM loose l WHERE l.tables = '{}' AND l.type_col ~* 'type' GROUP BY l.home
   ), by_subject (map) AS MATERIALIZED (
     SELECT jsonb_object_agg(w.subject, w.list)
     FROM (SELECT v.subject, jsonb_agg(v.warning) AS list FROM warned v GROUP BY v.subject) w
@@ -169,33 +169,29 @@ END
 $$;
 COMMENT ON FUNCTION idgen._partition_warnings IS 'internal: the partitioned tables with no range for new IDs';
 
-CREATE FUNCTION idgen._column_label(tbl regclass, col name) RETURNS text
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN tbl::oid::text || ' ' || col::text;
-COMMENT ON FUNCTION idgen._column_label IS 'internal: a column as the key of a map';
-
--- A map, so that looking up each of many keys takes no join that the planner might do by loops.
+-- Maps keep this linear: the planner cannot estimate these functions, and might join them by loops.
 CREATE FUNCTION idgen._warnings(keys idgen._column[]) RETURNS jsonb
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
 SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+DECLARE
+  reach jsonb;
+  reached idgen._column[];
 BEGIN
+  SELECT jsonb_object_agg(idgen._column_label(c.tbl, c.col), c.keys), array_agg(ROW(c.tbl, c.col)::idgen._column)
+  INTO reach, reached
+  FROM (SELECT r.tbl, r.col, jsonb_agg(idgen._column_label(k.tbl, k.col)) AS keys
+        FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r GROUP BY r.tbl, r.col) c;
   RETURN (
-    WITH reach AS MATERIALIZED (
-      SELECT idgen._column_label(k.tbl, k.col) AS key, r FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r
-    ), by_column (map) AS MATERIALIZED (
-      SELECT jsonb_object_agg(c.label, c.list) FROM (
-        SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(w.warning) AS list
-        FROM (SELECT * FROM idgen._function_warnings()
-              UNION ALL SELECT * FROM idgen._cast_warnings(ARRAY(SELECT DISTINCT r FROM reach))
-              UNION ALL SELECT * FROM idgen._copy_warnings(keys)
-              UNION ALL SELECT * FROM idgen._partition_warnings()) w
-        GROUP BY 1) c
-    )
-    SELECT coalesce(jsonb_object_agg(k.key, k.list), '{}') FROM (
-      SELECT reach.key, jsonb_agg(DISTINCT warning COLLATE "C") AS list
-      FROM reach, jsonb_array_elements_text(
-        (SELECT b.map FROM by_column b) -> idgen._column_label((reach.r).tbl, (reach.r).col)) warning
-      GROUP BY reach.key) k);
+    SELECT coalesce(jsonb_object_agg(by_key.label, by_key.list), '{}') FROM (
+      SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(DISTINCT w.warning COLLATE "C") AS list
+      FROM (SELECT * FROM idgen._function_warnings(reach)
+            UNION ALL
+            SELECT * FROM idgen._copy_warnings(keys)
+            UNION ALL
+            SELECT k.tbl, k.col, c.warning
+            FROM (SELECT * FROM idgen._cast_warnings(reached) UNION ALL SELECT * FROM idgen._partition_warnings()) c,
+              idgen._keys_reaching(reach, c.tbl, c.col) k) w
+      GROUP BY 1) by_key);
 END
 $$;
 COMMENT ON FUNCTION idgen._warnings IS 'internal: the warnings of each of the keys that has any';
