@@ -628,11 +628,19 @@ BEGIN
   IF idgen._grants_digest(rel) <> digest THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('the grants on %s could not be given again as they were', rel),
-      HINT = 'Drop the view first and create it again afterwards.';
+      HINT = 'If they have just changed, try again. Otherwise drop the view first and create it again afterwards.';
   END IF;
 END
 $$;
 COMMENT ON FUNCTION idgen._check_grants IS 'internal: raises unless a rebuilt view has its old grants';
+
+CREATE FUNCTION idgen._check_grants_statement(rel regclass) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN format('SELECT idgen._check_grants(%L, %L);', rel, idgen._grants_digest(rel));
+END
+$$;
+COMMENT ON FUNCTION idgen._check_grants_statement IS 'internal: the statement that checks for the present grants';
 
 CREATE FUNCTION idgen._grant_statements(rel pg_class) RETURNS SETOF text
 LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
@@ -659,7 +667,7 @@ BEGIN
   WHERE starts_afresh OR g.col IS NOT NULL
   GROUP BY g.col, g.grantor, g.grantee, g.is_grantable
   ORDER BY min(g.ordinality);
-  RETURN NEXT format('SELECT idgen._check_grants(%L, %L);', rel.oid::regclass, idgen._grants_digest(rel.oid));
+  RETURN NEXT idgen._check_grants_statement(rel.oid);
 END
 $$;
 COMMENT ON FUNCTION idgen._grant_statements IS 'internal: the statements that give a view its grants again';
@@ -717,9 +725,9 @@ BEGIN
   WHERE i.indexrelid = rel.oid AND s.applies
   UNION ALL
   SELECT format('ALTER INDEX %s SET TABLESPACE %I;', rel.oid::regclass, s.spcname)
-  FROM pg_tablespace s WHERE s.oid = rel.reltablespace AND rel.relkind <> 'm'
-    AND (rel.relispartition OR (SELECT t.relkind = 'm' FROM pg_class t
-                                WHERE t.oid = idgen._relation_of('pg_class'::regclass, rel.oid)));
+  FROM pg_tablespace s
+  WHERE s.oid = rel.reltablespace AND rel.relkind = 'i'
+    AND (SELECT t.relkind = 'm' FROM pg_class t WHERE t.oid = idgen._relation_of('pg_class'::regclass, rel.oid));
 END
 $$;
 COMMENT ON FUNCTION idgen._tuning_statements IS
@@ -871,11 +879,18 @@ BEGIN
   ), step (stage, depth, statement) AS (
     SELECT s.stage, r.depth, s.statement
     FROM remade r JOIN pg_class i ON (i.tableoid, i.oid) = (r.classid, r.objid)
-    JOIN pg_inherits h ON h.inhrelid = i.oid,
+    JOIN pg_inherits h ON h.inhrelid = i.oid
+    JOIN pg_class root ON root.oid = pg_partition_root(i.oid),
       LATERAL (VALUES
         (1, format('SELECT idgen._name_partition_index(%L, %L, %L);', r.tbl, h.inhparent::regclass, i.relname)),
         (2, CASE i.relkind WHEN 'i' THEN
-          'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END)
+          'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END),
+        (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET (' || string_agg(quote_ident(o.option_name), ', ') || ');'
+             FROM pg_options_to_table(root.reloptions) o
+             WHERE i.relkind = 'i' AND o.option_name NOT IN (SELECT option_name FROM pg_options_to_table(i.reloptions)))),
+        (2, (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', i.oid::regclass, t.spcname)
+             FROM pg_database b JOIN pg_tablespace t ON t.oid = coalesce(nullif(i.reltablespace, 0), b.dattablespace)
+             WHERE b.datname = current_database() AND i.reltablespace <> root.reltablespace))
       ) s (stage, statement)
     UNION
     SELECT 1, r.depth, format('SELECT idgen._name_partition_key(%L, %L, %L);', r.tbl, p.conname, k.conname)
@@ -967,7 +982,9 @@ BEGIN
     SELECT 'save', p.ordinality, 0::bigint, p.rel, format('CREATE UNLOGGED TABLE %s AS TABLE %s;', p.saved, p.rel)
     FROM populated p
     UNION ALL
-    SELECT 'drop', -d.ordinality, 0, d.rel, CASE d.kind
+    SELECT 'drop', -d.ordinality, 0, d.rel, idgen._check_grants_statement(d.rel) FROM dependent d WHERE d.kind ~ 'view'
+    UNION ALL
+    SELECT 'drop', -d.ordinality, 1, d.rel, CASE d.kind
       WHEN 'default value' THEN (
         SELECT format('ALTER VIEW %s ALTER COLUMN %I DROP DEFAULT;', d.rel, a.attname)
         FROM pg_attrdef v JOIN pg_attribute a ON (a.attrelid, a.attnum) = (v.adrelid, v.adnum) WHERE v.oid = d.objid)
@@ -1347,6 +1364,19 @@ $$;
 COMMENT ON FUNCTION idgen._default_statements IS
   'internal: the statements that move a bigint column from its sequence to next_snowflake()';
 
+CREATE FUNCTION idgen._column_label(tbl regclass, col name) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN tbl::oid::text || ' ' || col::text;
+COMMENT ON FUNCTION idgen._column_label IS 'internal: a column as the key of a map';
+
+CREATE FUNCTION idgen._keys_reaching(reach jsonb, tbl regclass, col name) RETURNS SETOF idgen._column
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 1
+BEGIN ATOMIC
+  SELECT split_part(label, ' ', 1)::oid::regclass, substring(label FROM ' (.*)')::name
+  FROM jsonb_array_elements_text(reach -> idgen._column_label(tbl, col)) label;
+END;
+COMMENT ON FUNCTION idgen._keys_reaching IS 'internal: the keys whose values a column holds';
+
 CREATE FUNCTION idgen._snake_case(name text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN lower(regexp_replace(regexp_replace(name COLLATE "C", '([a-z0-9])([A-Z])', $re$\1_\2$re$, 'g'), ':+|[. ]', '_', 'g'));
@@ -1433,7 +1463,7 @@ BEGIN
     FROM jsonb_object_keys(narrow.slots) s (name), unnest(row_tables) t
     JOIN pg_constraint k ON k.conrelid = t AND k.contype = 'p'
     JOIN pg_attribute a ON a.attrelid = t AND a.attnum = k.conkey[1]
-    WHERE s.name ~ $re$(^|_)ids?\Z$re$ AND code ~ format($re$\mexecute\M[^;]*\minto\M[^;]*\m%s\M$re$, s.name)
+    WHERE code ~ ($re$\mexecute\M[^;]*\minto\M[^;]*\m$re$ || substring(s.name FROM $re$^(?:\w*_)?ids?\Z$re$) || $re$\M$re$)
   )
   SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
   FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)
@@ -1456,8 +1486,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen._keys_named_like IS 'internal: the primary key that a name such as customer_id suggests';
 
-CREATE FUNCTION idgen._function_warnings() RETURNS TABLE (tbl regclass, col name, warning text)
-LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+CREATE FUNCTION idgen._function_warnings(reach jsonb) RETURNS TABLE (tbl regclass, col name, warning text)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   fn pg_proc;
 BEGIN
@@ -1467,13 +1497,13 @@ BEGIN
       AND NOT idgen._is_extension_member(p.tableoid, p.oid)
   LOOP
     RETURN QUERY
-    SELECT u.tbl, u.col, format('Function %s%s takes %s.%I through integer, in %s. Change that to bigint.',
-      fn.oid::regprocedure,
-      (SELECT ', run by trigger ' || string_agg(quote_ident(t.tgname), ' and ' ORDER BY t.tgname) || ','
-       FROM pg_trigger t WHERE t.tgrelid = u.tbl AND t.tgfoid = fn.oid),
-      u.tbl, u.col, string_agg(u.how, ' and ' ORDER BY u.how COLLATE "C")) COLLATE "default"
+    SELECT k.tbl, k.col, format('Function %s%s takes %s.%I through integer, in %s. Change that to bigint.',
+      fn.oid::regprocedure, ', run by trigger ' || string_agg(DISTINCT quote_ident(t.tgname), ' and ') || ',',
+      k.tbl, k.col, string_agg(DISTINCT u.how COLLATE "C", ' and ')) COLLATE "default"
     FROM idgen._narrow_uses(fn) u
-    GROUP BY u.tbl, u.col;
+    LEFT JOIN LATERAL (SELECT * FROM pg_trigger g WHERE g.tgrelid = u.tbl AND g.tgfoid = fn.oid OFFSET 0) t ON true,
+      idgen._keys_reaching(reach, u.tbl, u.col) k
+    GROUP BY k.tbl, k.col;
   END LOOP;
 END
 $$;
@@ -1613,7 +1643,7 @@ BEGIN
     UNION ALL
     SELECT 'schema ' || l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
       format('%s (%s, beside %I)', l.label, l.type_id, l.type_col), ' or ' ORDER BY l.label))
-    FROM loose l WHERE l.tables = '{}' AND l.type_col IS NOT NULL GROUP BY l.home
+    FROM loose l WHERE l.tables = '{}' AND l.type_col ~* 'type' GROUP BY l.home
   ), by_subject (map) AS MATERIALIZED (
     SELECT jsonb_object_agg(w.subject, w.list)
     FROM (SELECT v.subject, jsonb_agg(v.warning) AS list FROM warned v GROUP BY v.subject) w
@@ -1664,32 +1694,28 @@ END
 $$;
 COMMENT ON FUNCTION idgen._partition_warnings IS 'internal: the partitioned tables with no range for new IDs';
 
-CREATE FUNCTION idgen._column_label(tbl regclass, col name) RETURNS text
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN tbl::oid::text || ' ' || col::text;
-COMMENT ON FUNCTION idgen._column_label IS 'internal: a column as the key of a map';
-
 CREATE FUNCTION idgen._warnings(keys idgen._column[]) RETURNS jsonb
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
 SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+DECLARE
+  reach jsonb;
+  reached idgen._column[];
 BEGIN
+  SELECT jsonb_object_agg(idgen._column_label(c.tbl, c.col), c.keys), array_agg(ROW(c.tbl, c.col)::idgen._column)
+  INTO reach, reached
+  FROM (SELECT r.tbl, r.col, jsonb_agg(idgen._column_label(k.tbl, k.col)) AS keys
+        FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r GROUP BY r.tbl, r.col) c;
   RETURN (
-    WITH reach AS MATERIALIZED (
-      SELECT idgen._column_label(k.tbl, k.col) AS key, r FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r
-    ), by_column (map) AS MATERIALIZED (
-      SELECT jsonb_object_agg(c.label, c.list) FROM (
-        SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(w.warning) AS list
-        FROM (SELECT * FROM idgen._function_warnings()
-              UNION ALL SELECT * FROM idgen._cast_warnings(ARRAY(SELECT DISTINCT r FROM reach))
-              UNION ALL SELECT * FROM idgen._copy_warnings(keys)
-              UNION ALL SELECT * FROM idgen._partition_warnings()) w
-        GROUP BY 1) c
-    )
-    SELECT coalesce(jsonb_object_agg(k.key, k.list), '{}') FROM (
-      SELECT reach.key, jsonb_agg(DISTINCT warning COLLATE "C") AS list
-      FROM reach, jsonb_array_elements_text(
-        (SELECT b.map FROM by_column b) -> idgen._column_label((reach.r).tbl, (reach.r).col)) warning
-      GROUP BY reach.key) k);
+    SELECT coalesce(jsonb_object_agg(by_key.label, by_key.list), '{}') FROM (
+      SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(DISTINCT w.warning COLLATE "C") AS list
+      FROM (SELECT * FROM idgen._function_warnings(reach)
+            UNION ALL
+            SELECT * FROM idgen._copy_warnings(keys)
+            UNION ALL
+            SELECT k.tbl, k.col, c.warning
+            FROM (SELECT * FROM idgen._cast_warnings(reached) UNION ALL SELECT * FROM idgen._partition_warnings()) c,
+              idgen._keys_reaching(reach, c.tbl, c.col) k) w
+      GROUP BY 1) by_key);
 END
 $$;
 COMMENT ON FUNCTION idgen._warnings IS 'internal: the warnings of each of the keys that has any';
@@ -1944,13 +1970,13 @@ CREATE FUNCTION idgen._dependent_relations(columns idgen._column[]) RETURNS SETO
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY SELECT d.rel FROM idgen._dependents(columns) d WHERE d.rel IS NOT NULL
-  GROUP BY d.rel ORDER BY max(d.depth) DESC, d.rel;
+  GROUP BY d.rel ORDER BY max(d.depth) FILTER (WHERE d.kind ~ 'view') DESC NULLS LAST, d.rel;
 END
 $$;
 COMMENT ON FUNCTION idgen._dependent_relations IS
-  'internal: the views and tables that a widening rebuilds something of, outermost first';
+  'internal: the views and tables that a widening rebuilds something of, outermost view first';
 
-CREATE FUNCTION idgen._lock_dependents(columns idgen._column[]) RETURNS void
+CREATE FUNCTION idgen._lock_dependents(columns idgen._column[], views_only boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   locked regclass[] := '{}';
@@ -1958,7 +1984,8 @@ DECLARE
   rel regclass;
 BEGIN
   LOOP
-    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) r WHERE r <> ALL (locked));
+    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) WITH ORDINALITY d (r) JOIN pg_class c ON c.oid = r
+                     WHERE r <> ALL (locked) AND (c.relkind IN ('v', 'm') OR NOT views_only) ORDER BY ordinality);
     EXIT WHEN pending = '{}';
     -- An old snapshot would miss the latest grants, definitions and rows.
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -1974,6 +2001,24 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._lock_dependents IS 'internal: locks what a widening rebuilds, against all use';
+
+CREATE FUNCTION idgen._lock_for_widening(columns idgen._column[], wait interval) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM idgen._lock_dependents(columns, views_only => true);
+  PERFORM idgen._lock_families(exclusive => true, wait => wait, tables => ARRAY(
+    SELECT t.id::regclass
+    FROM unnest(columns) c, idgen._family(c.tbl) f, LATERAL (
+      SELECT c.tbl::oid, 0
+      UNION ALL
+      SELECT ends.* FROM pg_depend d JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid),
+        LATERAL (VALUES (k.conrelid, -1), (k.confrelid, 1)) ends
+      WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
+        AND k.contype = 'f') t (id, height)
+    GROUP BY t.id ORDER BY min(t.height) + max(t.height), t.id));
+END
+$$;
+COMMENT ON FUNCTION idgen._lock_for_widening IS 'internal: locks the views and tables that a widening changes';
 
 CREATE FUNCTION idgen._refuse_if_blocked(tbl regclass, col name, widen boolean, reads text) RETURNS text[]
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
@@ -2089,8 +2134,8 @@ BEGIN
     -- Proves that inserts will get IDs, and freezes the layout that the keys were checked against.
     PERFORM @extschema@.next_snowflake();
     PERFORM idgen._wait_for_next_tick() WHERE scans;
-    PERFORM idgen._lock_families(tbl || ARRAY(SELECT c.tbl FROM unnest(idgen._columns_to_widen(tbl, col)) c),
-                                 exclusive => true, wait => wait);
+    PERFORM idgen._lock_for_widening(nullif(idgen._columns_to_widen(tbl, col), '{}'), wait);
+    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => true, wait => wait);
     -- Again, for what was committed meanwhile.
     PERFORM idgen._refuse_if_blocked(tbl, col, widen, reads => 'index');
     IF reads_keys AND NOT scans AND (idgen._greatest_keys(tbl, col)).ahead IS NOT NULL THEN
@@ -2161,7 +2206,7 @@ DECLARE
   problems text;
 BEGIN
   PERFORM idgen._lock_families(ARRAY[task.tbl], exclusive => false, wait => wait);
-  PERFORM idgen._lock_families(ARRAY[task.tbl], exclusive => true, wait => wait);
+  PERFORM idgen._lock_for_widening(idgen._task_columns(task), wait);
   -- The plan may be hours old.
   columns := ARRAY(SELECT c FROM unnest(idgen._task_columns(task)) c
                    JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.tbl, c.col)

@@ -52,6 +52,7 @@ SELECT matches(warnings_after(setup, 'customers'), expected, setup) FROM (VALUES
 
 SELECT is(warnings_after(setup), '', 'none for ' || setup) FROM unnest(ARRAY[
   'SELECT',
+  routine('("(_id" integer) RETURNS void', $$BEGIN EXECUTE 'SELECT 1' INTO "(_id"; END$$),
   trigger_on('customers', 'PERFORM note_wide(NEW.id), note(NEW.age), note(note_wide(NEW.id)) /* note(NEW.id) */'),
   trigger_on('customers', 'k := NEW.id; n := NEW.age', 'k customers.id%TYPE; n integer;'),
   trigger_on('customers', 'PERFORM note(NEW.id)') || '; CREATE FUNCTION note(bigint) RETURNS integer RETURN 1',

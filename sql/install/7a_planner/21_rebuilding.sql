@@ -103,18 +103,27 @@ RETURN (SELECT left(encode(sha256(convert_to(concat(string_agg(line, ' ' ORDER B
                                                        g.privilege, g.is_grantable)::text COLLATE "C") l (line));
 COMMENT ON FUNCTION idgen._grants_digest IS 'internal: a digest of the grants on a relation';
 
--- A GRANT that the grantor may not give is only a warning, so the outcome is compared.
+-- No lock keeps out a GRANT, and one that the grantor may not give is only a warning. So the grants
+-- are compared both before a view is dropped and after it is made again.
 CREATE FUNCTION idgen._check_grants(rel regclass, digest text) RETURNS void
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF idgen._grants_digest(rel) <> digest THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('the grants on %s could not be given again as they were', rel),
-      HINT = 'Drop the view first and create it again afterwards.';
+      HINT = 'If they have just changed, try again. Otherwise drop the view first and create it again afterwards.';
   END IF;
 END
 $$;
 COMMENT ON FUNCTION idgen._check_grants IS 'internal: raises unless a rebuilt view has its old grants';
+
+CREATE FUNCTION idgen._check_grants_statement(rel regclass) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN format('SELECT idgen._check_grants(%L, %L);', rel, idgen._grants_digest(rel));
+END
+$$;
+COMMENT ON FUNCTION idgen._check_grants_statement IS 'internal: the statement that checks for the present grants';
 
 -- A new view gets its creator's default privileges, which the old one may not have had. Where grant
 -- options are in play, each grant is given in the role that gave it.
@@ -143,7 +152,7 @@ BEGIN
   WHERE starts_afresh OR g.col IS NOT NULL
   GROUP BY g.col, g.grantor, g.grantee, g.is_grantable
   ORDER BY min(g.ordinality);
-  RETURN NEXT format('SELECT idgen._check_grants(%L, %L);', rel.oid::regclass, idgen._grants_digest(rel.oid));
+  RETURN NEXT idgen._check_grants_statement(rel.oid);
 END
 $$;
 COMMENT ON FUNCTION idgen._grant_statements IS 'internal: the statements that give a view its grants again';
@@ -203,9 +212,9 @@ BEGIN
   WHERE i.indexrelid = rel.oid AND s.applies
   UNION ALL
   SELECT format('ALTER INDEX %s SET TABLESPACE %I;', rel.oid::regclass, s.spcname)
-  FROM pg_tablespace s WHERE s.oid = rel.reltablespace AND rel.relkind <> 'm'
-    AND (rel.relispartition OR (SELECT t.relkind = 'm' FROM pg_class t
-                                WHERE t.oid = idgen._relation_of('pg_class'::regclass, rel.oid)));
+  FROM pg_tablespace s
+  WHERE s.oid = rel.reltablespace AND rel.relkind = 'i'
+    AND (SELECT t.relkind = 'm' FROM pg_class t WHERE t.oid = idgen._relation_of('pg_class'::regclass, rel.oid));
 END
 $$;
 COMMENT ON FUNCTION idgen._tuning_statements IS
@@ -362,11 +371,18 @@ BEGIN
   ), step (stage, depth, statement) AS (
     SELECT s.stage, r.depth, s.statement
     FROM remade r JOIN pg_class i ON (i.tableoid, i.oid) = (r.classid, r.objid)
-    JOIN pg_inherits h ON h.inhrelid = i.oid,
+    JOIN pg_inherits h ON h.inhrelid = i.oid
+    JOIN pg_class root ON root.oid = pg_partition_root(i.oid),
       LATERAL (VALUES
         (1, format('SELECT idgen._name_partition_index(%L, %L, %L);', r.tbl, h.inhparent::regclass, i.relname)),
         (2, CASE i.relkind WHEN 'i' THEN
-          'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END)
+          'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END),
+        (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET (' || string_agg(quote_ident(o.option_name), ', ') || ');'
+             FROM pg_options_to_table(root.reloptions) o
+             WHERE i.relkind = 'i' AND o.option_name NOT IN (SELECT option_name FROM pg_options_to_table(i.reloptions)))),
+        (2, (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', i.oid::regclass, t.spcname)
+             FROM pg_database b JOIN pg_tablespace t ON t.oid = coalesce(nullif(i.reltablespace, 0), b.dattablespace)
+             WHERE b.datname = current_database() AND i.reltablespace <> root.reltablespace))
       ) s (stage, statement)
     UNION
     SELECT 1, r.depth, format('SELECT idgen._name_partition_key(%L, %L, %L);', r.tbl, p.conname, k.conname)

@@ -82,7 +82,9 @@ BEGIN
     SELECT 'save', p.ordinality, 0::bigint, p.rel, format('CREATE UNLOGGED TABLE %s AS TABLE %s;', p.saved, p.rel)
     FROM populated p
     UNION ALL
-    SELECT 'drop', -d.ordinality, 0, d.rel, CASE d.kind
+    SELECT 'drop', -d.ordinality, 0, d.rel, idgen._check_grants_statement(d.rel) FROM dependent d WHERE d.kind ~ 'view'
+    UNION ALL
+    SELECT 'drop', -d.ordinality, 1, d.rel, CASE d.kind
       WHEN 'default value' THEN (
         SELECT format('ALTER VIEW %s ALTER COLUMN %I DROP DEFAULT;', d.rel, a.attname)
         FROM pg_attrdef v JOIN pg_attribute a ON (a.attrelid, a.attnum) = (v.adrelid, v.adnum) WHERE v.oid = d.objid)

@@ -105,7 +105,7 @@ BEGIN
     FROM jsonb_object_keys(narrow.slots) s (name), unnest(row_tables) t
     JOIN pg_constraint k ON k.conrelid = t AND k.contype = 'p'
     JOIN pg_attribute a ON a.attrelid = t AND a.attnum = k.conkey[1]
-    WHERE s.name ~ $re$(^|_)ids?\Z$re$ AND code ~ format($re$\mexecute\M[^;]*\minto\M[^;]*\m%s\M$re$, s.name)
+    WHERE code ~ ($re$\mexecute\M[^;]*\minto\M[^;]*\m$re$ || substring(s.name FROM $re$^(?:\w*_)?ids?\Z$re$) || $re$\M$re$)
   )
   SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
   FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)

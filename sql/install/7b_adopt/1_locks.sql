@@ -58,15 +58,15 @@ CREATE FUNCTION idgen._dependent_relations(columns idgen._column[]) RETURNS SETO
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY SELECT d.rel FROM idgen._dependents(columns) d WHERE d.rel IS NOT NULL
-  GROUP BY d.rel ORDER BY max(d.depth) DESC, d.rel;
+  GROUP BY d.rel ORDER BY max(d.depth) FILTER (WHERE d.kind ~ 'view') DESC NULLS LAST, d.rel;
 END
 $$;
 COMMENT ON FUNCTION idgen._dependent_relations IS
-  'internal: the views and tables that a widening rebuilds something of, outermost first';
+  'internal: the views and tables that a widening rebuilds something of, outermost view first';
 
 -- LOCK refuses a materialized view, and on a view takes the tables beneath as well. Giving a relation to
 -- its owner changes nothing and takes just the one lock. Waiting for one may let in a new dependent.
-CREATE FUNCTION idgen._lock_dependents(columns idgen._column[]) RETURNS void
+CREATE FUNCTION idgen._lock_dependents(columns idgen._column[], views_only boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   locked regclass[] := '{}';
@@ -74,7 +74,8 @@ DECLARE
   rel regclass;
 BEGIN
   LOOP
-    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) r WHERE r <> ALL (locked));
+    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) WITH ORDINALITY d (r) JOIN pg_class c ON c.oid = r
+                     WHERE r <> ALL (locked) AND (c.relkind IN ('v', 'm') OR NOT views_only) ORDER BY ordinality);
     EXIT WHEN pending = '{}';
     -- An old snapshot would miss the latest grants, definitions and rows.
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -90,3 +91,23 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._lock_dependents IS 'internal: locks what a widening rebuilds, against all use';
+
+-- ALTER TYPE also locks both ends of each foreign key of the columns. Taking the locks in the order of
+-- queries and inserts, views before tables and children before parents, avoids most deadlocks.
+CREATE FUNCTION idgen._lock_for_widening(columns idgen._column[], wait interval) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM idgen._lock_dependents(columns, views_only => true);
+  PERFORM idgen._lock_families(exclusive => true, wait => wait, tables => ARRAY(
+    SELECT t.id::regclass
+    FROM unnest(columns) c, idgen._family(c.tbl) f, LATERAL (
+      SELECT c.tbl::oid, 0
+      UNION ALL
+      SELECT ends.* FROM pg_depend d JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid),
+        LATERAL (VALUES (k.conrelid, -1), (k.confrelid, 1)) ends
+      WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
+        AND k.contype = 'f') t (id, height)
+    GROUP BY t.id ORDER BY min(t.height) + max(t.height), t.id));
+END
+$$;
+COMMENT ON FUNCTION idgen._lock_for_widening IS 'internal: locks the views and tables that a widening changes';

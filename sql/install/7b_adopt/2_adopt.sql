@@ -118,8 +118,8 @@ BEGIN
     -- Proves that inserts will get IDs, and freezes the layout that the keys were checked against.
     PERFORM @extschema@.next_snowflake();
     PERFORM idgen._wait_for_next_tick() WHERE scans;
-    PERFORM idgen._lock_families(tbl || ARRAY(SELECT c.tbl FROM unnest(idgen._columns_to_widen(tbl, col)) c),
-                                 exclusive => true, wait => wait);
+    PERFORM idgen._lock_for_widening(nullif(idgen._columns_to_widen(tbl, col), '{}'), wait);
+    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => true, wait => wait);
     -- Again, for what was committed meanwhile.
     PERFORM idgen._refuse_if_blocked(tbl, col, widen, reads => 'index');
     IF reads_keys AND NOT scans AND (idgen._greatest_keys(tbl, col)).ahead IS NOT NULL THEN

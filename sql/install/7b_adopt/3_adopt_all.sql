@@ -30,7 +30,7 @@ DECLARE
   problems text;
 BEGIN
   PERFORM idgen._lock_families(ARRAY[task.tbl], exclusive => false, wait => wait);
-  PERFORM idgen._lock_families(ARRAY[task.tbl], exclusive => true, wait => wait);
+  PERFORM idgen._lock_for_widening(idgen._task_columns(task), wait);
   -- The plan may be hours old.
   columns := ARRAY(SELECT c FROM unnest(idgen._task_columns(task)) c
                    JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.tbl, c.col)

@@ -11,10 +11,12 @@ CREATE TABLE customers (id serial PRIMARY KEY, name citext, tenant name, referre
 CREATE TABLE products (id serial PRIMARY KEY, name citext, story text);
 CREATE TABLE orders (id serial, day date, customer_id integer REFERENCES customers,
                      product_id smallint REFERENCES products, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
-CREATE INDEX ON orders (customer_id);
+CREATE INDEX ON orders (customer_id) WITH (fillfactor = 50);
+CREATE INDEX ON orders (product_id) TABLESPACE spare;
 CREATE TABLE orders_old (LIKE orders INCLUDING DEFAULTS, CONSTRAINT old_key PRIMARY KEY (id, day) WITH (fillfactor = 70),
                          CONSTRAINT old_buyer FOREIGN KEY (customer_id) REFERENCES customers);
 CREATE INDEX old_by_customer ON orders_old (customer_id) TABLESPACE spare;
+CREATE INDEX orders_new_product_id_idx ON orders_old (product_id);
 ALTER TABLE orders ATTACH PARTITION orders_old FOR VALUES FROM (MINVALUE) TO ('2020-01-01');
 CREATE TABLE orders_new PARTITION OF orders DEFAULT;
 ALTER TABLE orders_old REPLICA IDENTITY USING INDEX old_key, CLUSTER ON old_by_customer;

@@ -92,12 +92,18 @@ my ($holder, $adopter) = map { $node->session('original') } 1 .. 2;
 $holder->query_safe('BEGIN; REFRESH MATERIALIZED VIEW app.stacked; GRANT SELECT ON app.stacked TO analyst');
 $adopter->query_until(qr/started/x, "\\echo started\n" . ($adopt =~ s/true/true, lock_timeout => '1 min'/rx) . ";\n");
 $node->wait_for('SELECT count(*) > 0 FROM pg_locks WHERE NOT granted');
+is($node->sqlstate(q{SET lock_timeout = '1min'; TABLE app.customers}, 'original'),
+    '00000', 'it holds no table while it waits for a view');
 $holder->query_safe('CREATE VIEW app.latecomer AS TABLE app.stacked; COMMIT');
 $adopter->query('SELECT');
 is($node->sql(<<'SQL', 'original'), 'bigint|t', 'what is committed while it waits for a view is kept');
 SELECT pg_typeof(id), relacl::text ~ 'analyst=r' FROM app.latecomer, pg_class WHERE relname = 'stacked' LIMIT 1
 SQL
 $_->quit for $holder, $adopter;
+
+my $script = $node->sql(q{SELECT idgen.adopt('app.products', 'id', widen => true, dry_run => true)}, 'original');
+is($node->sqlstate("BEGIN; GRANT SELECT ON app.unfilled TO analyst; $script", 'original'),
+    '55000', 'a grant given after the statements were written stops them');
 
 # The order of these grants is not one in which they can be given.
 like($node->error(<<'SQL', 'original'), qr/55000:\ .*grants\ on\ app[.]v\ could\ not/x, 'a grant is never lost silently');
