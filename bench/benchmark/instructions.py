@@ -5,9 +5,9 @@ import subprocess
 
 from .loops import loop
 from .results import Results
-from .setting import Setting, pg_ctl
+from .setting import WITH_LAYOUT, Setting, pg_ctl
 
-STEADY = ("idgen", "nextval", "pgflake", "pgEdge snowflake")
+STEADY = ("idgen", WITH_LAYOUT.name, "nextval", "pgflake", "pgEdge snowflake")
 
 
 def count(*statements: str) -> int:
@@ -22,7 +22,7 @@ def measure(setting: Setting, results: Results) -> None:
     calls = setting.sizes.calls // 10
     pg_ctl("stop")
     samples = {}
-    for contender in setting.contenders:
+    for contender in [*setting.contenders, WITH_LAYOUT]:
         if contender.name in STEADY:
             first = f"SELECT {contender.call}"
             net = count(first, loop(contender.call, calls)) - count(first, loop("n", calls))

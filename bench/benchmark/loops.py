@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from .results import Results, interleave
-from .setting import IDGEN, NEXTVAL, Contender, Session, Setting
+from .setting import IDGEN, NEXTVAL, WITH_LAYOUT, Contender, Session, Setting
 
 CEILING = 4_096_000
 
@@ -26,7 +26,7 @@ def call_cost(session: Session, contender: Contender, setting: Setting) -> float
 def cost(setting: Setting, results: Results) -> None:
     wide = Session("wide")
     trials = {contender.name: partial(call_cost, wide, contender, setting)
-              for contender in setting.contenders}
+              for contender in [*setting.contenders, WITH_LAYOUT]}
     member = Session("postgres", "member")
     trials["idgen with registry"] = partial(call_cost, member, IDGEN, setting)
     results.compare("cost of a call", "ns", interleave(2 * setting.sizes.rounds, trials), "nextval")

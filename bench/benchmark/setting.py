@@ -37,6 +37,7 @@ class Contender:
 
 
 IDGEN = Contender("idgen", "next_snowflake()")
+WITH_LAYOUT = Contender("idgen with a layout", f"next_snowflake('{WIDE_LAYOUT}')")
 NEXTVAL = Contender("nextval", "nextval('counter')")
 
 PEERS_SQL = """

@@ -25,7 +25,8 @@ BEGIN
            'snowflake_timestamp(bigint)', 'snowflake_layout_info()',
            'snowflake_min(timestamp with time zone)', 'snowflake_max(timestamp with time zone)',
            'snowflake_make(timestamp with time zone, integer, integer)',
-           'snowflake_to_text(bigint)', 'snowflake_from_text(text)'));
+           'snowflake_to_text(bigint)', 'snowflake_from_text(text)',
+           'snowflake_to_token(bigint, text, bytea)', 'snowflake_from_token(text, text, bytea[])'));
   IF FOUND THEN
     RAISE duplicate_function USING
       MESSAGE = format('function %s already exists', obstacle),

@@ -205,10 +205,6 @@ Result<> check_table(Relation table, std::initializer_list<Oid> types) {
   return logged ? check_no_index(table) : logged;
 }
 
-void require_table_shape(Relation table, std::initializer_list<Oid> types) {
-  value_or_raise(check_table(table, types));
-}
-
 // PostgreSQL inserts frozen rows only into storage that the same transaction made, since they break
 // snapshots and outlive a rollback. Both are wanted here. It is safe because the row is whole when
 // it appears, the record is an ordinary heap insert, and nothing that a rollback would remove

@@ -45,9 +45,6 @@ Result<> check_no_index(Relation table);
 // Whether the table is logged, has no index, and begins with columns of these types.
 Result<> check_table(Relation table, std::initializer_list<Oid> types);
 
-// The same, raising the error.
-void require_table_shape(Relation table, std::initializer_list<Oid> types);
-
 // Adds a row that neither a rollback nor a crash takes back, and that no publication sends.
 void append_durably(Relation table, HeapTuple row);
 

@@ -20,7 +20,8 @@ sub error_after {
 my @signatures = split /\n/x, $node->sql(<<~'SQL');
     SELECT oid::regprocedure FROM pg_proc
     WHERE pronamespace = 'public'::regnamespace
-      AND NOT proargtypes::oid[] && '{snowflake_layout, cstring, internal}'::regtype[]::oid[]
+      AND NOT EXISTS (SELECT FROM pg_type t WHERE t.oid = ANY (proargtypes)
+                      AND (typnamespace <> 'pg_catalog'::regnamespace OR typtype = 'p'))
     SQL
 cmp_ok(scalar @signatures, '>=', 11, 'the functions are found');
 for my $signature (@signatures, 'next_snowflake(shard integer DEFAULT 1)') {
