@@ -167,18 +167,19 @@ void check_count(std::int64_t count) {
   }
 }
 
-[[gnu::always_inline]] inline std::int64_t next_id() {
+// The usual call, if `allowed`. Otherwise, or if it needs more than the cached tick, `slow_path`.
+[[gnu::always_inline]] inline std::int64_t next_id(bool allowed, auto slow_path) {
   ++fast.draws;
   Counter counter = fast.counter->load();
-  if (fast.tick.admits(counter, wall_ns(), *fast.generation) &&
+  if (allowed && fast.tick.admits(counter, wall_ns(), *fast.generation) &&
       (!XactReadOnly || fast.allows_read_only) &&
       fast.counter->compare_exchange_strong(counter, counter + 1)) [[likely]] {
     return fast.tick.id_at(counter);
   }
-  return draw(1).next_id;
+  return slow_path();
 }
 
-[[gnu::noinline]] void await_layout(const Layout& wanted) {
+void await_layout(const Layout& wanted) {
   PreventCommandIfParallelMode("next_snowflake()");
   for (Deadline deadline(kLockWait);;) {
     AcceptInvalidationMessages();
@@ -204,16 +205,20 @@ bool holds_permit_for(const Layout& layout) {
   return held && std::memcmp(&held->key.layout, &layout, sizeof(Layout)) == 0;
 }
 
-[[gnu::always_inline]] inline std::int64_t next_id_of(const Layout& wanted) {
-  if (!holds_permit_for(wanted)) [[unlikely]] {
+[[gnu::noinline]] std::int64_t draw_of(const Layout& wanted) {
+  if (!holds_permit_for(wanted)) {
     await_layout(wanted);
   }
-  const std::int64_t id = next_id();
+  const std::int64_t id = draw(1).next_id;
   // Until it is frozen, another session can change the layout between these two steps.
-  if (!holds_permit_for(wanted)) [[unlikely]] {
+  if (!holds_permit_for(wanted)) {
     refuse(other_layout_error(current_permit().key.layout, wanted));
   }
   return id;
+}
+
+[[gnu::always_inline]] inline std::int64_t next_id_of(const Layout& wanted) {
+  return next_id(holds_permit_for(wanted), [&] { return draw_of(wanted); });
 }
 
 // A constant is parsed once for its call site.
@@ -230,7 +235,9 @@ bool holds_permit_for(const Layout& layout) {
 
 }  // namespace
 
-IDGEN_SQL_FUNCTION(idgen_next_snowflake) { PG_RETURN_INT64(next_id()); }
+IDGEN_SQL_FUNCTION(idgen_next_snowflake) {
+  PG_RETURN_INT64(next_id(true, [] { return draw(1).next_id; }));
+}
 
 IDGEN_SQL_FUNCTION(idgen_next_snowflake_of_layout) {
   PG_RETURN_INT64(next_id_of(*reinterpret_cast<const Layout*>(PG_GETARG_POINTER(0))));
