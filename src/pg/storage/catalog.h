@@ -19,7 +19,8 @@ struct Relations {
   Oid registry_era;
 };
 
-// Cached. Fails if a relation is missing or of another kind, or the extension's version does not fit the library.
+// Cached. Fails if a relation is missing or of another kind, or the extension's version does not
+// fit the library.
 Result<Relations> find_relations();
 
 // The same, raising the error.

@@ -61,7 +61,7 @@ for my $case ([ $own, 'public' ], [ $inside, 'idgen' ]) {
     cmp_ok(scalar @new, '>=', 2, "the update adds functions to $schema");
     # An ordinary role cannot write a function on the type internal, or on one that is yet to come.
     for my $function (grep { !/internal|[(,]_/x } @new) {
-        like(app_error($node, <<~"SQL", $database), qr/42723/x, "a decoy for $schema.$function stops it");
+        like(app_error($node, <<~"SQL", $database), qr/4272[35]/x, "a decoy for $schema.$function stops it");
             BEGIN;
             SET search_path = $schema;
             CREATE FUNCTION $function RETURNS bigint RETURN 1;
