@@ -61,6 +61,14 @@ sub issues_an_id {
     my ($bindir, $name) = @_;
     my $node = new_node($name =~ s/\W+/_/grx, bindir => $bindir);
     like($node->sql('SELECT next_snowflake()'), qr/\A[1-9]\d+\z/x, "$name: an ID is issued");
+    is($node->sql(<<~'SQL'), 'bigint', "$name: idgen_online widens a key");
+        CREATE EXTENSION idgen_online;
+        CREATE TABLE narrow (id integer PRIMARY KEY);
+        INSERT INTO narrow VALUES (1);
+        CALL idgen_online.widen('narrow', 'id');
+        DROP EXTENSION idgen_online;
+        SELECT pg_typeof(id) FROM narrow
+        SQL
     my $portable = shell('"$1/pg_config" --sharedir', $bindir) . '/idgen';
     $node->sql('DROP EXTENSION idgen');
     like($node->sql(join 'SELECT next_snowflake();', map { slurp_file("$portable/$_.sql") } qw(idgen_portable to_extension)),
