@@ -225,7 +225,8 @@ class World {
     if (outcome == Outcome::kFarAhead) {
       // Limit: the registry does not know which numbers a server has put into quarantine.
       const auto lease = server.keeper.keeper.lease();
-      if (lease && lease->from >= calm_since_ && server.was_granted_a_local_number()) {
+      const bool retiring_may_help = !server.machine.standby && lease && lease->from < calm_since_;
+      if (!retiring_may_help && server.was_granted_a_local_number()) {
         return true;
       }
       server.retire(backend);
