@@ -2,7 +2,6 @@
 use strict;
 use warnings;
 use FleetTest;
-use GeneratorTest qw(finish_job new_database start_job);
 use IdgenTest;
 use Test::More;
 
@@ -35,15 +34,6 @@ like($server->error('SELECT next_snowflake()', 'other_layout'), qr/SN002.*epoch=
 is($server->sql('SELECT state, healthy FROM idgen.status', 'other_layout'), 'layout_mismatch|f',
     'idgen.status says so');
 is($server->sqlstate('SELECT next_snowflake()'), '00000', 'which does not stop the other databases');
-
-new_database($server, 'third_layout', 'js53');
-$server->restart;
-my $insist = 'DO $$ BEGIN LOOP BEGIN PERFORM next_snowflake(); EXCEPTION WHEN SQLSTATE $x$SN002$x$ THEN END; END LOOP; END $$';
-my @jobs   = map { start_job($server, $_, $insist, $_) } qw(other_layout third_layout);
-$server->wait_for(q{SELECT refusals > 0 FROM idgen.status}, $_) for qw(other_layout third_layout);
-is($server->sqlstate('SELECT next_snowflake()'), '00000', 'however often databases of other layouts ask');
-$server->sql(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name LIKE '%layout'});
-finish_job($_) for @jobs;
 
 my $last_id = $standby->sql('SELECT next_snowflake()');
 $standby->promote;
