@@ -64,7 +64,8 @@ def time_conditions(setting: Setting, results: Results) -> None:
                 f"INSERT INTO timed SELECT snowflake_make({END} - n * interval '5 s', 0, 0), n"
                 f" FROM generate_series({rows}, 1, -1) AS n")
     session.run("VACUUM ANALYZE timed")
-    start = session.value("SELECT quote_literal(snowflake_timestamp(min(id)) + '1 hour') FROM timed")
+    start = session.value(
+        "SELECT quote_literal(snowflake_timestamp(min(id)) + '1 hour') FROM timed")
     for span, forms in CONDITIONS.items():
         typed, by_hand = (f"SELECT count(n) FROM timed WHERE {form}".replace(":start", start)
                           for form in forms)
