@@ -21,10 +21,12 @@ BEGIN
     RAISE invalid_parameter_value USING MESSAGE = 'keep must not be negative';
   ELSIF drop_old AND keep IS NULL THEN
     RAISE invalid_parameter_value USING MESSAGE = 'drop_old needs keep, which says what is old';
+  ELSIF lock_timeout NOT BETWEEN '1 ms' AND '1 day' THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'lock_timeout must be between 1 ms and 1 day';
   ELSIF NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = tbl), 'USAGE') THEN
     RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
   END IF;
-  PERFORM idgen._limit_lock_wait(lock_timeout);
+  PERFORM set_config('lock_timeout', ceil(extract(epoch FROM lock_timeout) * 1000)::text, true);
 
   -- Most calls find nothing to do, and must not block the table. The others plan again under the
   -- lock, since another call or a row for the default partition may have come between.
