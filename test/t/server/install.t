@@ -53,7 +53,10 @@ $session->quit;
 new_database($node, 'source');
 my ($id, $worker) = split /\n/x, $node->sql(draw(10_000) . '; SELECT worker FROM idgen.status', 'source');
 $node->sql('CREATE DATABASE copy TEMPLATE source');
-cmp_ok(next_id($node, 'copy'), '>', $id, 'a copy by TEMPLATE issues above its source');
+$node->set_clock(-3600);
+is($node->sqlstate('SELECT next_snowflake()', 'copy'), 'SF002', 'a copy by TEMPLATE issues nothing below its source');
+$node->set_clock(0);
+cmp_ok(next_id($node, 'copy'), '>', $id, 'but above it');
 isnt(status_of($node, 'worker', 'copy'), $worker, 'under another number');
 
 # Under one number and in one millisecond, only shared memory keeps these IDs apart.
