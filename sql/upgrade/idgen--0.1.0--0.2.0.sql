@@ -141,11 +141,11 @@ SELECT NULL::regclass AS tbl, NULL::name AS col, NULL::regtype AS type, NULL::te
   NULL::boolean AS indexed, NULL::text[] AS problems, NULL::text[] AS fixes;
 DROP FUNCTION idgen._adoption_candidates, idgen._adoption_statements, idgen._announce_adoption,
   idgen._can_stand_in, idgen._column_default, idgen._constraint_obstacles, idgen._dependent_obstacles,
-  idgen._diagnose, idgen._drop_identity_statements, idgen._greatest_key_ahead, idgen._is_adopted,
-  idgen._key_obstacles, idgen._limit_lock_wait, idgen._narrow_columns, idgen._obstacles, idgen._own_sequences,
-  idgen._refuse_if_blocked, idgen._rejects, idgen._sequence_obstacles, idgen._snowflake_default,
-  idgen._succession_statements, idgen._unadoption_statements, idgen._widening_statements,
-  idgen._width_obstacles;
+  idgen._diagnose, idgen._drop_identity_statements, idgen._family, idgen._greatest_key_ahead,
+  idgen._is_adopted, idgen._key_obstacles, idgen._limit_lock_wait, idgen._narrow_columns, idgen._obstacles,
+  idgen._own_sequences, idgen._refuse_if_blocked, idgen._rejects, idgen._sequence_obstacles,
+  idgen._snowflake_default, idgen._succession_statements, idgen._unadoption_statements,
+  idgen._widening_statements, idgen._width_obstacles;
 DROP TYPE idgen._obstacle;
 
 CREATE TYPE idgen._column AS (tbl regclass, col name);
@@ -174,6 +174,27 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._is_extension_member IS 'internal: whether an object is part of an extension';
+
+CREATE FUNCTION idgen._family(tbl regclass) RETURNS TABLE (member regclass, depth integer)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  -- The usual table, asked about many times over, is spared the recursion.
+  IF NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = tbl AND c.relhassubclass) THEN
+    member := tbl;
+    depth := 0;
+    RETURN NEXT;
+    RETURN;
+  END IF;
+  RETURN QUERY
+  WITH RECURSIVE tree (id, level) AS (
+    SELECT tbl::oid, 0
+    UNION
+    SELECT i.inhrelid, t.level + 1 FROM tree t JOIN pg_inherits i ON i.inhparent = t.id
+  )
+  SELECT t.id::regclass, max(t.level) FROM tree t GROUP BY t.id ORDER BY 2, 1;
+END
+$$;
+COMMENT ON FUNCTION idgen._family IS 'internal: a table and its descendants, parents first';
 
 CREATE FUNCTION idgen._can_replace(rel regclass) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -319,18 +340,26 @@ BEGIN
                             $re$\m(?:from|into)\M.*$re$, '');
   RETURN QUERY
   SELECT m[1], m[2] FROM regexp_matches(flat,
-    $re$([\w.$]+)[\s)]*(?::?=|<>|!=|\min\M|\|\|)(?:[\s'|(]|\mselect\M)*([\w.$]+)$re$, 'g') m
+    $re$([\w.$]+)[\s)]*(?::?=|<>|!=|\min\M)(?:[\s'|(]|\mselect\M)*([\w.$]+)$re$, 'g') m
   UNION
   SELECT substring(p.target FROM $re$[\w$]+$re$),
     substring(p.output FROM $re$^\s*([\w.]+)[\s)]*(?:\mas\s+\w+\s*)?\Z$re$)
-  FROM unnest(targets, string_to_array(outputs, ',')) p (target, output)
-  UNION
-  SELECT m[1] || '.' || substring(p.target FROM $re$\w+$re$), substring(p.value FROM $re$^\s*([\w.$]+)$re$)
-  FROM regexp_matches(flat, $re$\minsert\s+into\s+(?:\w+\.)?(\w+)\s*\(([^)]*)\)\s*(?:values\s*\(|select)(.*)$re$) m,
-    unnest(string_to_array(m[2], ','), string_to_array(m[3], ',')) p (target, value);
+  FROM unnest(targets, string_to_array(outputs, ',')) p (target, output);
 END
 $$;
 COMMENT ON FUNCTION idgen._paired_names IS 'internal: the names that a statement compares or assigns';
+
+CREATE FUNCTION idgen._tables_named(schema_name text, table_name text, home oid) RETURNS SETOF regclass
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.oid::regclass FROM pg_class c
+  WHERE c.relname = table_name::name COLLATE "C"
+    AND (schema_name IS NULL OR c.relnamespace = to_regnamespace(quote_ident(schema_name)))
+  ORDER BY c.relnamespace <> home FETCH FIRST ROW WITH TIES;
+END
+$$;
+COMMENT ON FUNCTION idgen._tables_named IS 'internal: the relations that a name in code may refer to';
 
 CREATE FUNCTION idgen._named_columns(reference text, code text, row_tables regclass[], home oid)
 RETURNS SETOF idgen._column
@@ -342,16 +371,10 @@ DECLARE
 BEGIN
   IF qualifier IN ('new', 'old') IS NOT TRUE THEN
     tables := ARRAY(
-      SELECT c.oid::regclass
-      FROM (SELECT DISTINCT m[1], m[2]::name COLLATE "C"
-            FROM regexp_matches(code, CASE
-              WHEN qualifier IS NULL THEN $re$(?:\m(?:from|join|update|into|only|using)\M|,)[\s(]*(?:(\w+)\.)?(?!only\M)(\w+)$re$
-              ELSE format($re$(?:(\w+)\.)?\m(\w+(?=\s+(?:as\s+)?%1$s\M(?!\.))|%1$s\M(?!\.))$re$, qualifier) END, 'g') m
-           ) named (schema_name, table_name),
-        LATERAL (SELECT r.oid FROM pg_class r
-                 WHERE r.relname = named.table_name AND (named.schema_name IS NULL
-                   OR r.relnamespace = to_regnamespace(quote_ident(named.schema_name)))
-                 ORDER BY r.relnamespace <> home FETCH FIRST ROW WITH TIES) c
+      SELECT DISTINCT idgen._tables_named(m[1], m[2], home)
+      FROM regexp_matches(code, CASE WHEN qualifier IS NULL
+        THEN $re$(?:\m(?:from|join|update|into|only|using)\M|,)[\s(]*(?:(\w+)\.)?(?!only\M)(\w+)$re$
+        ELSE format($re$(?:(\w+)\.)?\m(\w+(?=\s+(?:as\s+)?%1$s\M(?!\.))|%1$s\M(?!\.))$re$, qualifier) END, 'g') m
     ) || CASE WHEN qualifier IS NULL AND code !~ $re$\mfrom\M$re$ THEN row_tables END;
   END IF;
   RETURN QUERY
@@ -359,6 +382,31 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that a name in code may refer to';
+
+CREATE FUNCTION idgen._inserted_names(statement text, home oid)
+RETURNS TABLE (reference text, tbl regclass, col name, type_id regtype)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  parts text[] := regexp_match(statement,
+    $re$\minsert\s+into\s+(?:(\w+)\.)?(\w+)\s*(?:\(([^)]*)\))?[\s(]*(?:values\s*\(|select\M(?:\s+distinct\M)?)(.*)$re$);
+  call CONSTANT text := $re$\w*\([^()]*\)$re$;
+  list text := parts[4];
+BEGIN
+  WHILE list ~ call LOOP
+    list := regexp_replace(list, call, '0', 'g');
+  END LOOP;
+  RETURN QUERY
+  SELECT substring(v.value FROM $re$^\s*([\w.$]+)\s*(?:as\s+\w+\s*)?\Z$re$), t::regclass, a.attname, a.atttypid::regtype
+  FROM idgen._tables_named(parts[1], parts[2], home) t,
+    unnest(string_to_array(regexp_replace(list, $re$(?:\)|\mfrom\M).*$re$, ''), ','),
+           coalesce(regexp_split_to_array(regexp_replace(parts[3], $re$\s$re$, '', 'g'), ',')::name[] COLLATE "C",
+                    ARRAY(SELECT c.attname FROM pg_attribute c
+                          WHERE c.attrelid = t AND c.attnum > 0 AND NOT c.attisdropped ORDER BY c.attnum))) v (value, name)
+  JOIN pg_attribute a ON a.attname = v.name
+  WHERE a.attrelid = t;
+END
+$$;
+COMMENT ON FUNCTION idgen._inserted_names IS 'internal: the names that an INSERT stores, and where';
 
 CREATE TYPE idgen._dependent AS (classid regclass, objid oid, rel regclass, kind text, depth integer,
                                  origin text);
@@ -1206,7 +1254,8 @@ CREATE FUNCTION idgen._sequence_note(seq regclass, OUT remark text, OUT generate
                                      OUT column_name text, OUT index_name text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  note text := obj_description(seq, 'pg_class');
+  note text := (SELECT d.description FROM pg_description d
+                WHERE (d.objoid, d.classoid, d.objsubid) = (seq, 'pg_class'::regclass, 0));
   identifier CONSTANT text := '(?:(?:"[^"]*")+|[^ ."]+)';
   marker text := format($re$\n?idgen: was (?:GENERATED (ALWAYS|BY DEFAULT) AS IDENTITY|the sequence)$re$
                         || $re$(?: of (%1$s\.%1$s\.%1$s)(?: in index (%1$s))?)?\Z$re$, identifier);
@@ -1436,16 +1485,22 @@ BEGIN
     SELECT s.text FROM string_to_table(code, ';') s (text)
   ), call AS MATERIALIZED (
     SELECT s.text, c.reference, c.callee FROM statement s, idgen._narrow_calls(s.text) c
+  ), inserted AS MATERIALIZED (
+    SELECT s.text, i.* FROM statement s, idgen._inserted_names(s.text, fn.pronamespace) i WHERE s.text ~ 'insert'
   ), use (text, reference, slot, how) AS (
     SELECT c.text, c.reference, NULL, format('a call of %s', c.callee) FROM call c WHERE NOT narrow.slots ? c.reference
     UNION
     SELECT s.text, c, NULL, 'a cast' FROM statement s, idgen._narrow_casts(s.text) c
+    UNION
+    SELECT i.text, i.reference, NULL, format('column %s.%I', i.tbl, i.col) FROM inserted i
+    WHERE idgen._is_narrow(i.type_id) AND NOT idgen._has_foreign_key(i.tbl, i.col)
     UNION
     SELECT s.text, p.reference, p.slot, NULL
     FROM statement s,
       idgen._paired_names(s.text, CASE WHEN is_sql OR s.text ~ $re$\mreturn\M$re$ THEN narrow.returned ELSE '{}' END) n,
       LATERAL (VALUES (n.one, n.other), (n.other, n.one)) p (slot, reference)
     WHERE narrow.slots ? p.slot AND p.reference ~ $re$^(\w+\.)*[^\W\d]\w*\Z$re$
+      AND NOT (p.slot ^@ '$' AND s.text ~ $re$\mexecute\M$re$)  -- dynamic SQL has a $1 of its own
   ), located (tbl, col, slot, how) AS (
     -- The fields of a loop's record come from a query in another statement.
     SELECT n.tbl, n.col, u.slot, u.how
@@ -1453,6 +1508,8 @@ BEGIN
                                            coalesce(substring(u.reference FROM $re$^(\w+)\.$re$), '-'))) loop_query,
       idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
                            coalesce(loop_query, u.text), row_tables, fn.pronamespace) n
+    UNION
+    SELECT i.tbl, i.col, i.reference, NULL FROM inserted i WHERE narrow.slots ? i.reference
     UNION
     -- A name such as customer_id speaks for itself.
     SELECT k.tbl, k.col, s.name, NULL
@@ -1467,7 +1524,8 @@ BEGIN
   )
   SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
   FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)
-                           UNION SELECT format('a call of %s', c.callee) FROM call c WHERE c.reference = l.slot) h (how);
+                           UNION SELECT format('a call of %s', c.callee) FROM call c WHERE c.reference = l.slot) h (how)
+  WHERE h.how <> format('column %s.%I', l.tbl, l.col);
 END
 $$;
 COMMENT ON FUNCTION idgen._narrow_uses IS 'internal: the columns whose values a function takes through integer';
@@ -1534,26 +1592,27 @@ END
 $$;
 COMMENT ON FUNCTION idgen._cast_warnings IS 'internal: the views, rules and the like that cast a column to integer';
 
-CREATE FUNCTION idgen._loose_columns() RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
-LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+CREATE FUNCTION idgen._loose_columns(names jsonb)
+RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
   RETURN QUERY
   WITH named AS MATERIALIZED (
-    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, substring(idgen._snake_case(a.attname) FROM '^(.*?)_?ids?$') AS noun
+    SELECT a.attrelid, a.attname, a.atttypid, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
     FROM pg_attribute a
-    WHERE a.attname ~* '.ids?$' AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text) AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
       AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
   )
   SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
   FROM named n, LATERAL (SELECT * FROM pg_class c WHERE c.oid = n.attrelid OFFSET 0) c
-  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> ''
+  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> '' AND n.attname <> c.relname
     AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
     AND NOT idgen._is_extension_member('pg_class'::regclass, c.oid)
     AND coalesce(idgen._column_default(n.attrelid, n.attname), '') !~ 'nextval[(]'
     AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
 END
 $$;
-COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named like x_id that nothing ties to a key';
+COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named x_id, or as a table, that nothing ties to a key';
 
 CREATE FUNCTION idgen._has_foreign_key(tbl regclass, col name) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -1592,7 +1651,7 @@ DECLARE
   by_schema jsonb := (
     SELECT names -> f.form
     FROM idgen._table_names(noun) WITH ORDINALITY n (name, rank),
-      unnest(ARRAY[prefix || n.name, prefix || replace(n.name, '_', ''), n.name]) WITH ORDINALITY f (form, rank)
+      unnest(ARRAY[n.name, prefix || n.name, prefix || replace(n.name, '_', '')]) WITH ORDINALITY f (form, rank)
     WHERE names ? f.form ORDER BY NOT names -> f.form ? home::text, n.rank, f.rank LIMIT 1);
 BEGIN
   RETURN ARRAY(SELECT jsonb_path_query(coalesce(by_schema -> home::text, jsonb_path_query_array(by_schema, '$.*[*]')),
@@ -1635,7 +1694,7 @@ BEGIN
        LEFT JOIN unnest(idgen._suggested_tables(named, l.tbl, l.home, names)) id ON true
        HAVING bool_and(id IS NOT NULL)),
       idgen._suggested_tables(l.noun, l.tbl, l.home, names)) AS tables
-    FROM idgen._loose_columns() l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
+    FROM idgen._loose_columns(names) l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
   ), warned (subject, warning) AS (
     SELECT 'table ' || id, format('%s is %s and looks like a copy of the key of %s, but has no foreign key. '
                                   'If it is one, widen it.', l.label, l.type_id, id::regclass)
@@ -1696,7 +1755,8 @@ COMMENT ON FUNCTION idgen._partition_warnings IS 'internal: the partitioned tabl
 
 CREATE FUNCTION idgen._warnings(keys idgen._column[]) RETURNS jsonb
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   reach jsonb;
   reached idgen._column[];
@@ -1726,7 +1786,8 @@ RETURN ARRAY(SELECT jsonb_array_elements_text(warnings -> idgen._column_label(tb
 COMMENT ON FUNCTION idgen._warnings_of IS 'internal: the warnings of one key';
 
 CREATE FUNCTION idgen._adoption_candidates() RETURNS TABLE (tbl regclass, col name, type regtype)
-LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN QUERY
   WITH generated_value AS MATERIALIZED (
@@ -1806,7 +1867,8 @@ COMMENT ON FUNCTION idgen._diagnose IS 'internal: the diagnosis of a column';
 
 CREATE FUNCTION idgen._survey(tbl regclass, col name, widen boolean) RETURNS idgen._diagnosis
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off
+SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   result idgen._diagnosis;
 BEGIN
@@ -1857,7 +1919,7 @@ COMMENT ON FUNCTION idgen._schema_named IS 'internal: the schema of that name';
 
 CREATE FUNCTION idgen._tasks(schemas text[], widen boolean) RETURNS SETOF idgen._task
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   homes oid[] := ARRAY(SELECT idgen._schema_named(s) FROM unnest(schemas) s);
 BEGIN
@@ -1895,7 +1957,7 @@ COMMENT ON FUNCTION idgen._tasks IS 'internal: the work of adopt_all, in order';
 
 CREATE FUNCTION idgen._task_statements(task idgen._task) RETURNS text[]
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' AS $$
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET enable_seqscan = off AS $$
 DECLARE
   statements text[];
 BEGIN
@@ -1912,7 +1974,7 @@ COMMENT ON FUNCTION idgen._task_statements IS 'internal: the statements of a tas
 CREATE FUNCTION idgen.adoption_plan(schemas text[] DEFAULT NULL, widen boolean DEFAULT false)
 RETURNS TABLE (step integer, transaction integer, tbl regclass, statement text)
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   task idgen._task;
   statements text[];

@@ -33,6 +33,8 @@ SELECT matches(warnings_after(setup, 'customers'), expected, setup) FROM (VALUES
   (trigger_on('customers', 'k := NEW.id; PERFORM note(k)', 'k integer;'), 'call of shop.note.* and variable k'),
   (trigger_on('customers', 'PERFORM NEW.id::int4'), 'a cast'),
   (trigger_on('customers', $$EXECUTE 'SELECT ($1).' || TG_ARGV[0] INTO row_id USING NEW$$, 'row_id int;'), 'variable row_id'),
+  ('CREATE TABLE log (at date, what integer);' || trigger_on('customers', 'INSERT INTO log VALUES (date_add(1, 2), NEW.id)'),
+   'in column shop.log.what'),
   (routine('(integer) RETURNS text', 'SELECT name FROM customers WHERE id = $1'), 'parameter \$1'),
   (routine('(k integer[]) RETURNS void', 'DELETE FROM orders AS o WHERE o.buyer = ANY (k)'), 'parameter k'),
   (routine('(k integer) RETURNS void', 'INSERT INTO orders (amount, buyer) VALUES (1, k)'), 'parameter k'),
@@ -43,6 +45,7 @@ SELECT matches(warnings_after(setup, 'customers'), expected, setup) FROM (VALUES
   (routine('() RETURNS void', 'DECLARE r record; BEGIN FOR r IN SELECT * FROM customers LOOP PERFORM note(r.id); END LOOP; END'), 'call of'),
   ('CREATE VIEW v AS SELECT buyer::smallint FROM orders', 'view shop.v casts shop.orders.buyer'),
   ('CREATE TABLE log (customer_id integer)', 'shop.log.customer_id is integer and looks like a copy .* widen it'),
+  ('CREATE TABLE log (customers integer)', 'shop.log.customers is integer'),
   ('CREATE TABLE public.log ("billingCustomerIds" smallint[])', '"billingCustomerIds" is smallint\[\]'),
   ('CREATE TABLE likes (target_type text, target_id integer)', 'likes.target_id \(integer, beside target_type\)'),
   ($$CREATE TABLE likes AS SELECT 'Customer' AS target_type, 1 AS target_id FROM generate_series(1, 2); ANALYZE likes$$,
@@ -52,6 +55,7 @@ SELECT matches(warnings_after(setup, 'customers'), expected, setup) FROM (VALUES
 
 SELECT is(warnings_after(setup), '', 'none for ' || setup) FROM unnest(ARRAY[
   'SELECT',
+  trigger_on('customers', 'INSERT INTO orders (buyer, amount) VALUES (NEW.id, NEW.age)'),
   routine('("(_id" integer) RETURNS void', $$BEGIN EXECUTE 'SELECT 1' INTO "(_id"; END$$),
   trigger_on('customers', 'PERFORM note_wide(NEW.id), note(NEW.age), note(note_wide(NEW.id)) /* note(NEW.id) */'),
   trigger_on('customers', 'k := NEW.id; n := NEW.age', 'k customers.id%TYPE; n integer;'),

@@ -43,7 +43,7 @@ FROM (VALUES
     _dependent_blockers _dependent_relations _dependents _detached_sequences _diagnose
     _drop_identity_statements _drop_statement _end_adoption _family _fill_materialized_view
     _foreign_key_obstacles _function_warnings _grant_statements _grants _grants_digest
-    _greatest_keys _has_foreign_key _identity_statement _integer_type _is_adopted
+    _greatest_keys _has_foreign_key _identity_statement _inserted_names _integer_type _is_adopted
     _is_extension_member _is_finished _is_former_identity _is_indexed _is_narrow _is_owner
     _is_snowflake_default _key_obstacles _keys_named_like _keys_reaching _keyword _label_statements
     _limit_lock_wait _lock_dependents _lock_families _lock_for_widening _loose_columns
@@ -53,10 +53,10 @@ FROM (VALUES
     _reached_columns _refuse_if_blocked _rejects _relation_of _repair_statements
     _restore_identity_statements _restore_rows _role_name _run _schema_named _sequence_note
     _sequence_obstacles _sequence_options _setting_statements _snake_case _snowflake_default
-    _succession_statements _suggested_tables _survey _table_directory _table_names _task_columns
-    _task_statements _tasks _tuning_statements _type_and_bases _type_column _unadoption_statements
-    _wait_for_next_tick _warnings _warnings_of _whole_object _why_not_rebuilt _widen _widen_table
-    _widening_blockers _widening_steps _width_obstacles', 'EXECUTE', 'anyone'),
+    _succession_statements _suggested_tables _survey _table_directory _table_names _tables_named
+    _task_columns _task_statements _tasks _tuning_statements _type_and_bases _type_column
+    _unadoption_statements _wait_for_next_tick _warnings _warnings_of _whole_object _why_not_rebuilt
+    _widen _widen_table _widening_blockers _widening_steps _width_obstacles', 'EXECUTE', 'anyone'),
   ('procedure', 'adopt_all', 'EXECUTE', 'anyone'),
   ('type', '_column _dependent _diagnosis _task', 'USAGE', 'anyone'),
   ('type', 'snowflake snowflake_layout _obstacle _own_sequence', 'USAGE', 'anyone'),

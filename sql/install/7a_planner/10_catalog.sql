@@ -52,6 +52,13 @@ COMMENT ON FUNCTION idgen._integer_type IS 'internal: the integer type beneath a
 CREATE FUNCTION idgen._family(tbl regclass) RETURNS TABLE (member regclass, depth integer)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+  -- The usual table, asked about many times over, is spared the recursion.
+  IF NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = tbl AND c.relhassubclass) THEN
+    member := tbl;
+    depth := 0;
+    RETURN NEXT;
+    RETURN;
+  END IF;
   RETURN QUERY
   WITH RECURSIVE tree (id, level) AS (
     SELECT tbl::oid, 0

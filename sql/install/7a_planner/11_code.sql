@@ -101,21 +101,29 @@ BEGIN
                             $re$\m(?:from|into)\M.*$re$, '');
   RETURN QUERY
   SELECT m[1], m[2] FROM regexp_matches(flat,
-    $re$([\w.$]+)[\s)]*(?::?=|<>|!=|\min\M|\|\|)(?:[\s'|(]|\mselect\M)*([\w.$]+)$re$, 'g') m
+    $re$([\w.$]+)[\s)]*(?::?=|<>|!=|\min\M)(?:[\s'|(]|\mselect\M)*([\w.$]+)$re$, 'g') m
   UNION
   SELECT substring(p.target FROM $re$[\w$]+$re$),
     substring(p.output FROM $re$^\s*([\w.]+)[\s)]*(?:\mas\s+\w+\s*)?\Z$re$)
-  FROM unnest(targets, string_to_array(outputs, ',')) p (target, output)
-  UNION
-  SELECT m[1] || '.' || substring(p.target FROM $re$\w+$re$), substring(p.value FROM $re$^\s*([\w.$]+)$re$)
-  FROM regexp_matches(flat, $re$\minsert\s+into\s+(?:\w+\.)?(\w+)\s*\(([^)]*)\)\s*(?:values\s*\(|select)(.*)$re$) m,
-    unnest(string_to_array(m[2], ','), string_to_array(m[3], ',')) p (target, value);
+  FROM unnest(targets, string_to_array(outputs, ',')) p (target, output);
 END
 $$;
 COMMENT ON FUNCTION idgen._paired_names IS 'internal: the names that a statement compares or assigns';
 
--- The columns that a name such as o.id may mean. row_tables: what NEW and OLD stand for. An unqualified
--- table is looked for in the schema home first.
+-- The search_path of the code is not known, so an unqualified name is looked for in home, then anywhere.
+CREATE FUNCTION idgen._tables_named(schema_name text, table_name text, home oid) RETURNS SETOF regclass
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.oid::regclass FROM pg_class c
+  WHERE c.relname = table_name::name COLLATE "C"
+    AND (schema_name IS NULL OR c.relnamespace = to_regnamespace(quote_ident(schema_name)))
+  ORDER BY c.relnamespace <> home FETCH FIRST ROW WITH TIES;
+END
+$$;
+COMMENT ON FUNCTION idgen._tables_named IS 'internal: the relations that a name in code may refer to';
+
+-- row_tables: what NEW and OLD stand for.
 CREATE FUNCTION idgen._named_columns(reference text, code text, row_tables regclass[], home oid)
 RETURNS SETOF idgen._column
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
@@ -126,16 +134,10 @@ DECLARE
 BEGIN
   IF qualifier IN ('new', 'old') IS NOT TRUE THEN
     tables := ARRAY(
-      SELECT c.oid::regclass
-      FROM (SELECT DISTINCT m[1], m[2]::name COLLATE "C"
-            FROM regexp_matches(code, CASE
-              WHEN qualifier IS NULL THEN $re$(?:\m(?:from|join|update|into|only|using)\M|,)[\s(]*(?:(\w+)\.)?(?!only\M)(\w+)$re$
-              ELSE format($re$(?:(\w+)\.)?\m(\w+(?=\s+(?:as\s+)?%1$s\M(?!\.))|%1$s\M(?!\.))$re$, qualifier) END, 'g') m
-           ) named (schema_name, table_name),
-        LATERAL (SELECT r.oid FROM pg_class r
-                 WHERE r.relname = named.table_name AND (named.schema_name IS NULL
-                   OR r.relnamespace = to_regnamespace(quote_ident(named.schema_name)))
-                 ORDER BY r.relnamespace <> home FETCH FIRST ROW WITH TIES) c
+      SELECT DISTINCT idgen._tables_named(m[1], m[2], home)
+      FROM regexp_matches(code, CASE WHEN qualifier IS NULL
+        THEN $re$(?:\m(?:from|join|update|into|only|using)\M|,)[\s(]*(?:(\w+)\.)?(?!only\M)(\w+)$re$
+        ELSE format($re$(?:(\w+)\.)?\m(\w+(?=\s+(?:as\s+)?%1$s\M(?!\.))|%1$s\M(?!\.))$re$, qualifier) END, 'g') m
     ) || CASE WHEN qualifier IS NULL AND code !~ $re$\mfrom\M$re$ THEN row_tables END;
   END IF;
   RETURN QUERY
@@ -143,3 +145,28 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that a name in code may refer to';
+
+CREATE FUNCTION idgen._inserted_names(statement text, home oid)
+RETURNS TABLE (reference text, tbl regclass, col name, type_id regtype)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  parts text[] := regexp_match(statement,
+    $re$\minsert\s+into\s+(?:(\w+)\.)?(\w+)\s*(?:\(([^)]*)\))?[\s(]*(?:values\s*\(|select\M(?:\s+distinct\M)?)(.*)$re$);
+  call CONSTANT text := $re$\w*\([^()]*\)$re$;
+  list text := parts[4];
+BEGIN
+  WHILE list ~ call LOOP
+    list := regexp_replace(list, call, '0', 'g');
+  END LOOP;
+  RETURN QUERY
+  SELECT substring(v.value FROM $re$^\s*([\w.$]+)\s*(?:as\s+\w+\s*)?\Z$re$), t::regclass, a.attname, a.atttypid::regtype
+  FROM idgen._tables_named(parts[1], parts[2], home) t,
+    unnest(string_to_array(regexp_replace(list, $re$(?:\)|\mfrom\M).*$re$, ''), ','),
+           coalesce(regexp_split_to_array(regexp_replace(parts[3], $re$\s$re$, '', 'g'), ',')::name[] COLLATE "C",
+                    ARRAY(SELECT c.attname FROM pg_attribute c
+                          WHERE c.attrelid = t AND c.attnum > 0 AND NOT c.attisdropped ORDER BY c.attnum))) v (value, name)
+  JOIN pg_attribute a ON a.attname = v.name
+  WHERE a.attrelid = t;
+END
+$$;
+COMMENT ON FUNCTION idgen._inserted_names IS 'internal: the names that an INSERT stores, and where';

@@ -19,7 +19,8 @@ CREATE FUNCTION idgen._sequence_note(seq regclass, OUT remark text, OUT generate
                                      OUT column_name text, OUT index_name text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  note text := obj_description(seq, 'pg_class');
+  note text := (SELECT d.description FROM pg_description d
+                WHERE (d.objoid, d.classoid, d.objsubid) = (seq, 'pg_class'::regclass, 0));
   identifier CONSTANT text := '(?:(?:"[^"]*")+|[^ ."]+)';
   marker text := format($re$\n?idgen: was (?:GENERATED (ALWAYS|BY DEFAULT) AS IDENTITY|the sequence)$re$
                         || $re$(?: of (%1$s\.%1$s\.%1$s)(?: in index (%1$s))?)?\Z$re$, identifier);

@@ -78,16 +78,22 @@ BEGIN
     SELECT s.text FROM string_to_table(code, ';') s (text)
   ), call AS MATERIALIZED (
     SELECT s.text, c.reference, c.callee FROM statement s, idgen._narrow_calls(s.text) c
+  ), inserted AS MATERIALIZED (
+    SELECT s.text, i.* FROM statement s, idgen._inserted_names(s.text, fn.pronamespace) i WHERE s.text ~ 'insert'
   ), use (text, reference, slot, how) AS (
     SELECT c.text, c.reference, NULL, format('a call of %s', c.callee) FROM call c WHERE NOT narrow.slots ? c.reference
     UNION
     SELECT s.text, c, NULL, 'a cast' FROM statement s, idgen._narrow_casts(s.text) c
+    UNION
+    SELECT i.text, i.reference, NULL, format('column %s.%I', i.tbl, i.col) FROM inserted i
+    WHERE idgen._is_narrow(i.type_id) AND NOT idgen._has_foreign_key(i.tbl, i.col)
     UNION
     SELECT s.text, p.reference, p.slot, NULL
     FROM statement s,
       idgen._paired_names(s.text, CASE WHEN is_sql OR s.text ~ $re$\mreturn\M$re$ THEN narrow.returned ELSE '{}' END) n,
       LATERAL (VALUES (n.one, n.other), (n.other, n.one)) p (slot, reference)
     WHERE narrow.slots ? p.slot AND p.reference ~ $re$^(\w+\.)*[^\W\d]\w*\Z$re$
+      AND NOT (p.slot ^@ '$' AND s.text ~ $re$\mexecute\M$re$)  -- dynamic SQL has a $1 of its own
   ), located (tbl, col, slot, how) AS (
     -- The fields of a loop's record come from a query in another statement.
     SELECT n.tbl, n.col, u.slot, u.how
@@ -95,6 +101,8 @@ BEGIN
                                            coalesce(substring(u.reference FROM $re$^(\w+)\.$re$), '-'))) loop_query,
       idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
                            coalesce(loop_query, u.text), row_tables, fn.pronamespace) n
+    UNION
+    SELECT i.tbl, i.col, i.reference, NULL FROM inserted i WHERE narrow.slots ? i.reference
     UNION
     -- A name such as customer_id speaks for itself.
     SELECT k.tbl, k.col, s.name, NULL
@@ -109,7 +117,8 @@ BEGIN
   )
   SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
   FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)
-                           UNION SELECT format('a call of %s', c.callee) FROM call c WHERE c.reference = l.slot) h (how);
+                           UNION SELECT format('a call of %s', c.callee) FROM call c WHERE c.reference = l.slot) h (how)
+  WHERE h.how <> format('column %s.%I', l.tbl, l.col);
 END
 $$;
 COMMENT ON FUNCTION idgen._narrow_uses IS 'internal: the columns whose values a function takes through integer';

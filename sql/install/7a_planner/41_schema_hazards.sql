@@ -2,26 +2,27 @@
 -- reads a table or keeps a lock.
 
 -- Narrow columns that are no foreign key and make no keys of their own.
-CREATE FUNCTION idgen._loose_columns() RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
-LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+CREATE FUNCTION idgen._loose_columns(names jsonb)
+RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
   RETURN QUERY
   WITH named AS MATERIALIZED (
-    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, substring(idgen._snake_case(a.attname) FROM '^(.*?)_?ids?$') AS noun
+    SELECT a.attrelid, a.attname, a.atttypid, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
     FROM pg_attribute a
-    WHERE a.attname ~* '.ids?$' AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text) AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
       AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
   )
   SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
   FROM named n, LATERAL (SELECT * FROM pg_class c WHERE c.oid = n.attrelid OFFSET 0) c
-  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> ''
+  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> '' AND n.attname <> c.relname
     AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
     AND NOT idgen._is_extension_member('pg_class'::regclass, c.oid)
     AND coalesce(idgen._column_default(n.attrelid, n.attname), '') !~ 'nextval[(]'
     AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
 END
 $$;
-COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named like x_id that nothing ties to a key';
+COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named x_id, or as a table, that nothing ties to a key';
 
 CREATE FUNCTION idgen._has_foreign_key(tbl regclass, col name) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -65,7 +66,7 @@ DECLARE
   by_schema jsonb := (
     SELECT names -> f.form
     FROM idgen._table_names(noun) WITH ORDINALITY n (name, rank),
-      unnest(ARRAY[prefix || n.name, prefix || replace(n.name, '_', ''), n.name]) WITH ORDINALITY f (form, rank)
+      unnest(ARRAY[n.name, prefix || n.name, prefix || replace(n.name, '_', '')]) WITH ORDINALITY f (form, rank)
     WHERE names ? f.form ORDER BY NOT names -> f.form ? home::text, n.rank, f.rank LIMIT 1);
 BEGIN
   RETURN ARRAY(SELECT jsonb_path_query(coalesce(by_schema -> home::text, jsonb_path_query_array(by_schema, '$.*[*]')),
@@ -109,7 +110,7 @@ BEGIN
        LEFT JOIN unnest(idgen._suggested_tables(named, l.tbl, l.home, names)) id ON true
        HAVING bool_and(id IS NOT NULL)),
       idgen._suggested_tables(l.noun, l.tbl, l.home, names)) AS tables
-    FROM idgen._loose_columns() l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
+    FROM idgen._loose_columns(names) l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
   ), warned (subject, warning) AS (
     SELECT 'table ' || id, format('%s is %s and looks like a copy of the key of %s, but has no foreign key. '
                                   'If it is one, widen it.', l.label, l.type_id, id::regclass)
@@ -172,7 +173,8 @@ COMMENT ON FUNCTION idgen._partition_warnings IS 'internal: the partitioned tabl
 -- Maps keep this linear: the planner cannot estimate these functions, and might join them by loops.
 CREATE FUNCTION idgen._warnings(keys idgen._column[]) RETURNS jsonb
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   reach jsonb;
   reached idgen._column[];

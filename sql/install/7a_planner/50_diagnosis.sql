@@ -3,7 +3,8 @@
 -- Integer columns that are an identity, draw on a sequence, are adopted, or are a primary key with
 -- some other default, such as a function that makes IDs.
 CREATE FUNCTION idgen._adoption_candidates() RETURNS TABLE (tbl regclass, col name, type regtype)
-LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL RESTRICTED
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN QUERY
   WITH generated_value AS MATERIALIZED (
@@ -84,9 +85,11 @@ $$;
 COMMENT ON FUNCTION idgen._diagnose IS 'internal: the diagnosis of a column';
 
 -- Only a rollback gives locks back before the transaction ends. A table may also be dropped meanwhile.
+-- Planning the catalog queries anew for each key would take longer than running them.
 CREATE FUNCTION idgen._survey(tbl regclass, col name, widen boolean) RETURNS idgen._diagnosis
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off
+SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   result idgen._diagnosis;
 BEGIN

@@ -39,7 +39,7 @@ COMMENT ON FUNCTION idgen._schema_named IS 'internal: the schema of that name';
 
 CREATE FUNCTION idgen._tasks(schemas text[], widen boolean) RETURNS SETOF idgen._task
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   homes oid[] := ARRAY(SELECT idgen._schema_named(s) FROM unnest(schemas) s);
 BEGIN
@@ -78,7 +78,7 @@ COMMENT ON FUNCTION idgen._tasks IS 'internal: the work of adopt_all, in order';
 -- Null if a lock hides a definition. The rollback gives back the locks that reading them takes.
 CREATE FUNCTION idgen._task_statements(task idgen._task) RETURNS text[]
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' AS $$
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET enable_seqscan = off AS $$
 DECLARE
   statements text[];
 BEGIN
@@ -95,7 +95,7 @@ COMMENT ON FUNCTION idgen._task_statements IS 'internal: the statements of a tas
 CREATE FUNCTION idgen.adoption_plan(schemas text[] DEFAULT NULL, widen boolean DEFAULT false)
 RETURNS TABLE (step integer, transaction integer, tbl regclass, statement text)
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   task idgen._task;
   statements text[];
