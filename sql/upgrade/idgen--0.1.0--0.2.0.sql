@@ -401,7 +401,8 @@ BEGIN
     unnest(string_to_array(regexp_replace(list, $re$(?:\)|\mfrom\M).*$re$, ''), ','),
            coalesce(regexp_split_to_array(regexp_replace(parts[3], $re$\s$re$, '', 'g'), ',')::name[] COLLATE "C",
                     ARRAY(SELECT c.attname FROM pg_attribute c
-                          WHERE c.attrelid = t AND c.attnum > 0 AND NOT c.attisdropped ORDER BY c.attnum))) v (value, name)
+                          WHERE c.attrelid = t AND c.attnum > 0 AND NOT c.attisdropped ORDER BY c.attnum))
+    ) v (value, name)
   JOIN pg_attribute a ON a.attname = v.name
   WHERE a.attrelid = t;
 END
@@ -754,7 +755,8 @@ LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_
 BEGIN
   RETURN QUERY
   SELECT format('ALTER %s %s ALTER COLUMN %s %s;', CASE rel.relkind WHEN 'm' THEN 'TABLE' ELSE 'INDEX' END,
-                rel.oid::regclass, CASE rel.relkind WHEN 'm' THEN quote_ident(a.attname) ELSE a.attnum::text END, setting)
+                rel.oid::regclass,
+                CASE rel.relkind WHEN 'm' THEN quote_ident(a.attname) ELSE a.attnum::text END, setting)
   FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid, unnest(
     ARRAY['SET STATISTICS ' || nullif(a.attstattarget, -1)] || CASE WHEN rel.relkind = 'm' THEN ARRAY[
       'SET (' || idgen._option_list(a.attoptions) || ')',
@@ -834,7 +836,8 @@ BEGIN
       idgen._qualified_name(rel.oid),
       (SELECT format(' USING %I', m.amname) FROM pg_am m WHERE m.oid = rel.relam),
       ' WITH (' || nullif(concat_ws(', ', idgen._option_list(rel.reloptions),
-        (SELECT idgen._option_list(t.reloptions, 'toast.') FROM pg_class t WHERE t.oid = rel.reltoastrelid)), '') || ')',
+        (SELECT idgen._option_list(t.reloptions, 'toast.') FROM pg_class t
+         WHERE t.oid = rel.reltoastrelid)), '') || ')',
       (SELECT format(' TABLESPACE %I', s.spcname) FROM pg_tablespace s WHERE s.oid = rel.reltablespace),
       E' AS\n', statement, CASE rel.relkind WHEN 'm' THEN E'\nWITH NO DATA' END);
     SELECT r.tableoid, r.oid INTO classid, objid FROM pg_rewrite r WHERE r.ev_class = rel.oid AND r.ev_type = '1';
@@ -933,9 +936,11 @@ BEGIN
         (1, format('SELECT idgen._name_partition_index(%L, %L, %L);', r.tbl, h.inhparent::regclass, i.relname)),
         (2, CASE i.relkind WHEN 'i' THEN
           'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END),
-        (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET (' || string_agg(quote_ident(o.option_name), ', ') || ');'
+        (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET ('
+               || string_agg(quote_ident(o.option_name), ', ') || ');'
              FROM pg_options_to_table(root.reloptions) o
-             WHERE i.relkind = 'i' AND o.option_name NOT IN (SELECT option_name FROM pg_options_to_table(i.reloptions)))),
+             WHERE i.relkind = 'i'
+               AND o.option_name NOT IN (SELECT option_name FROM pg_options_to_table(i.reloptions)))),
         (2, (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', i.oid::regclass, t.spcname)
              FROM pg_database b JOIN pg_tablespace t ON t.oid = coalesce(nullif(i.reltablespace, 0), b.dattablespace)
              WHERE b.datname = current_database() AND i.reltablespace <> root.reltablespace))
@@ -1428,7 +1433,8 @@ COMMENT ON FUNCTION idgen._keys_reaching IS 'internal: the keys whose values a c
 
 CREATE FUNCTION idgen._snake_case(name text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN lower(regexp_replace(regexp_replace(name COLLATE "C", '([a-z0-9])([A-Z])', $re$\1_\2$re$, 'g'), ':+|[. ]', '_', 'g'));
+RETURN lower(regexp_replace(regexp_replace(name COLLATE "C", '([a-z0-9])([A-Z])', $re$\1_\2$re$, 'g'),
+                            ':+|[. ]', '_', 'g'));
 COMMENT ON FUNCTION idgen._snake_case IS 'internal: orderLineId as order_line_id';
 
 CREATE FUNCTION idgen._table_names(noun text) RETURNS SETOF text
@@ -1506,7 +1512,8 @@ BEGIN
     SELECT n.tbl, n.col, u.slot, u.how
     FROM use u, substring(code FROM format($re$\mfor\s+%s\s+in\M([^;]*)$re$,
                                            coalesce(substring(u.reference FROM $re$^(\w+)\.$re$), '-'))) loop_query,
-      idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
+      idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference
+                             ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
                            coalesce(loop_query, u.text), row_tables, fn.pronamespace) n
     UNION
     SELECT i.tbl, i.col, i.reference, NULL FROM inserted i WHERE narrow.slots ? i.reference
@@ -1520,7 +1527,8 @@ BEGIN
     FROM jsonb_object_keys(narrow.slots) s (name), unnest(row_tables) t
     JOIN pg_constraint k ON k.conrelid = t AND k.contype = 'p'
     JOIN pg_attribute a ON a.attrelid = t AND a.attnum = k.conkey[1]
-    WHERE code ~ ($re$\mexecute\M[^;]*\minto\M[^;]*\m$re$ || substring(s.name FROM $re$^(?:\w*_)?ids?\Z$re$) || $re$\M$re$)
+    WHERE code ~ ($re$\mexecute\M[^;]*\minto\M[^;]*\m$re$
+                  || substring(s.name FROM $re$^(?:\w*_)?ids?\Z$re$) || $re$\M$re$)
   )
   SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
   FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)
@@ -1576,7 +1584,8 @@ BEGIN
     SELECT DISTINCT o.classid, o.objid
     FROM unnest(columns) c, LATERAL (
         SELECT d.classid, d.objid FROM pg_depend d
-        WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, c.tbl, idgen._column_number(c.tbl, c.col))
+        WHERE (d.refclassid, d.refobjid, d.refobjsubid)
+            = ('pg_class'::regclass, c.tbl, idgen._column_number(c.tbl, c.col))
           AND (d.deptype = 'n' AND d.classid = ANY ('{pg_rewrite,pg_trigger,pg_policy}'::regclass[])
                OR EXISTS (SELECT FROM pg_constraint k WHERE (k.tableoid, k.oid, k.contype) = (d.classid, d.objid, 'c'))
                OR EXISTS (SELECT FROM pg_index i WHERE i.indexrelid = d.objid AND i.indexprs IS NOT NULL))
@@ -1600,7 +1609,8 @@ BEGIN
   WITH named AS MATERIALIZED (
     SELECT a.attrelid, a.attname, a.atttypid, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
     FROM pg_attribute a
-    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text) AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text)
+      AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
       AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
   )
   SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
@@ -1612,7 +1622,8 @@ BEGIN
     AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
 END
 $$;
-COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named x_id, or as a table, that nothing ties to a key';
+COMMENT ON FUNCTION idgen._loose_columns IS
+  'internal: the narrow columns named x_id, or as a table, that nothing ties to a key';
 
 CREATE FUNCTION idgen._has_foreign_key(tbl regclass, col name) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -1638,7 +1649,8 @@ BEGIN
   FROM pg_attribute a
   WHERE a.attrelid = tbl AND NOT a.attisdropped AND idgen._snake_case(a.attname) = ANY (
     ARRAY[noun || '_type', noun || '_table'] || CASE noun
-      WHEN 'object' THEN '{content_type_id}'::text[] WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
+      WHEN 'object' THEN '{content_type_id}'::text[]
+      WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
   ORDER BY a.attnum LIMIT 1;
 END
 $$;
@@ -2046,7 +2058,8 @@ DECLARE
   rel regclass;
 BEGIN
   LOOP
-    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) WITH ORDINALITY d (r) JOIN pg_class c ON c.oid = r
+    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) WITH ORDINALITY d (r)
+                     JOIN pg_class c ON c.oid = r
                      WHERE r <> ALL (locked) AND (c.relkind IN ('v', 'm') OR NOT views_only) ORDER BY ordinality);
     EXIT WHEN pending = '{}';
     -- An old snapshot would miss the latest grants, definitions and rows.
@@ -2075,7 +2088,8 @@ BEGIN
       UNION ALL
       SELECT ends.* FROM pg_depend d JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid),
         LATERAL (VALUES (k.conrelid, -1), (k.confrelid, 1)) ends
-      WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
+      WHERE (d.refclassid, d.refobjid, d.refobjsubid)
+          = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
         AND k.contype = 'f') t (id, height)
     GROUP BY t.id ORDER BY min(t.height) + max(t.height), t.id));
 END

@@ -164,7 +164,8 @@ BEGIN
     unnest(string_to_array(regexp_replace(list, $re$(?:\)|\mfrom\M).*$re$, ''), ','),
            coalesce(regexp_split_to_array(regexp_replace(parts[3], $re$\s$re$, '', 'g'), ',')::name[] COLLATE "C",
                     ARRAY(SELECT c.attname FROM pg_attribute c
-                          WHERE c.attrelid = t AND c.attnum > 0 AND NOT c.attisdropped ORDER BY c.attnum))) v (value, name)
+                          WHERE c.attrelid = t AND c.attnum > 0 AND NOT c.attisdropped ORDER BY c.attnum))
+    ) v (value, name)
   JOIN pg_attribute a ON a.attname = v.name
   WHERE a.attrelid = t;
 END

@@ -193,7 +193,8 @@ LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_
 BEGIN
   RETURN QUERY
   SELECT format('ALTER %s %s ALTER COLUMN %s %s;', CASE rel.relkind WHEN 'm' THEN 'TABLE' ELSE 'INDEX' END,
-                rel.oid::regclass, CASE rel.relkind WHEN 'm' THEN quote_ident(a.attname) ELSE a.attnum::text END, setting)
+                rel.oid::regclass,
+                CASE rel.relkind WHEN 'm' THEN quote_ident(a.attname) ELSE a.attnum::text END, setting)
   FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid, unnest(
     ARRAY['SET STATISTICS ' || nullif(a.attstattarget, -1)] || CASE WHEN rel.relkind = 'm' THEN ARRAY[
       'SET (' || idgen._option_list(a.attoptions) || ')',
@@ -273,7 +274,8 @@ BEGIN
       idgen._qualified_name(rel.oid),
       (SELECT format(' USING %I', m.amname) FROM pg_am m WHERE m.oid = rel.relam),
       ' WITH (' || nullif(concat_ws(', ', idgen._option_list(rel.reloptions),
-        (SELECT idgen._option_list(t.reloptions, 'toast.') FROM pg_class t WHERE t.oid = rel.reltoastrelid)), '') || ')',
+        (SELECT idgen._option_list(t.reloptions, 'toast.') FROM pg_class t
+         WHERE t.oid = rel.reltoastrelid)), '') || ')',
       (SELECT format(' TABLESPACE %I', s.spcname) FROM pg_tablespace s WHERE s.oid = rel.reltablespace),
       E' AS\n', statement, CASE rel.relkind WHEN 'm' THEN E'\nWITH NO DATA' END);
     SELECT r.tableoid, r.oid INTO classid, objid FROM pg_rewrite r WHERE r.ev_class = rel.oid AND r.ev_type = '1';
@@ -377,9 +379,11 @@ BEGIN
         (1, format('SELECT idgen._name_partition_index(%L, %L, %L);', r.tbl, h.inhparent::regclass, i.relname)),
         (2, CASE i.relkind WHEN 'i' THEN
           'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END),
-        (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET (' || string_agg(quote_ident(o.option_name), ', ') || ');'
+        (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET ('
+               || string_agg(quote_ident(o.option_name), ', ') || ');'
              FROM pg_options_to_table(root.reloptions) o
-             WHERE i.relkind = 'i' AND o.option_name NOT IN (SELECT option_name FROM pg_options_to_table(i.reloptions)))),
+             WHERE i.relkind = 'i'
+               AND o.option_name NOT IN (SELECT option_name FROM pg_options_to_table(i.reloptions)))),
         (2, (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', i.oid::regclass, t.spcname)
              FROM pg_database b JOIN pg_tablespace t ON t.oid = coalesce(nullif(i.reltablespace, 0), b.dattablespace)
              WHERE b.datname = current_database() AND i.reltablespace <> root.reltablespace))

@@ -17,7 +17,8 @@ COMMENT ON FUNCTION idgen._keys_reaching IS 'internal: the keys whose values a c
 
 CREATE FUNCTION idgen._snake_case(name text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN lower(regexp_replace(regexp_replace(name COLLATE "C", '([a-z0-9])([A-Z])', $re$\1_\2$re$, 'g'), ':+|[. ]', '_', 'g'));
+RETURN lower(regexp_replace(regexp_replace(name COLLATE "C", '([a-z0-9])([A-Z])', $re$\1_\2$re$, 'g'),
+                            ':+|[. ]', '_', 'g'));
 COMMENT ON FUNCTION idgen._snake_case IS 'internal: orderLineId as order_line_id';
 
 -- For billing_address, those of billing_address and of address.
@@ -99,7 +100,8 @@ BEGIN
     SELECT n.tbl, n.col, u.slot, u.how
     FROM use u, substring(code FROM format($re$\mfor\s+%s\s+in\M([^;]*)$re$,
                                            coalesce(substring(u.reference FROM $re$^(\w+)\.$re$), '-'))) loop_query,
-      idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
+      idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference
+                             ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
                            coalesce(loop_query, u.text), row_tables, fn.pronamespace) n
     UNION
     SELECT i.tbl, i.col, i.reference, NULL FROM inserted i WHERE narrow.slots ? i.reference
@@ -113,7 +115,8 @@ BEGIN
     FROM jsonb_object_keys(narrow.slots) s (name), unnest(row_tables) t
     JOIN pg_constraint k ON k.conrelid = t AND k.contype = 'p'
     JOIN pg_attribute a ON a.attrelid = t AND a.attnum = k.conkey[1]
-    WHERE code ~ ($re$\mexecute\M[^;]*\minto\M[^;]*\m$re$ || substring(s.name FROM $re$^(?:\w*_)?ids?\Z$re$) || $re$\M$re$)
+    WHERE code ~ ($re$\mexecute\M[^;]*\minto\M[^;]*\m$re$
+                  || substring(s.name FROM $re$^(?:\w*_)?ids?\Z$re$) || $re$\M$re$)
   )
   SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
   FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)
@@ -170,7 +173,8 @@ BEGIN
     SELECT DISTINCT o.classid, o.objid
     FROM unnest(columns) c, LATERAL (
         SELECT d.classid, d.objid FROM pg_depend d
-        WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, c.tbl, idgen._column_number(c.tbl, c.col))
+        WHERE (d.refclassid, d.refobjid, d.refobjsubid)
+            = ('pg_class'::regclass, c.tbl, idgen._column_number(c.tbl, c.col))
           AND (d.deptype = 'n' AND d.classid = ANY ('{pg_rewrite,pg_trigger,pg_policy}'::regclass[])
                OR EXISTS (SELECT FROM pg_constraint k WHERE (k.tableoid, k.oid, k.contype) = (d.classid, d.objid, 'c'))
                OR EXISTS (SELECT FROM pg_index i WHERE i.indexrelid = d.objid AND i.indexprs IS NOT NULL))

@@ -10,7 +10,8 @@ BEGIN
   WITH named AS MATERIALIZED (
     SELECT a.attrelid, a.attname, a.atttypid, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
     FROM pg_attribute a
-    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text) AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text)
+      AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
       AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
   )
   SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
@@ -22,7 +23,8 @@ BEGIN
     AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
 END
 $$;
-COMMENT ON FUNCTION idgen._loose_columns IS 'internal: the narrow columns named x_id, or as a table, that nothing ties to a key';
+COMMENT ON FUNCTION idgen._loose_columns IS
+  'internal: the narrow columns named x_id, or as a table, that nothing ties to a key';
 
 CREATE FUNCTION idgen._has_foreign_key(tbl regclass, col name) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -50,7 +52,8 @@ BEGIN
   FROM pg_attribute a
   WHERE a.attrelid = tbl AND NOT a.attisdropped AND idgen._snake_case(a.attname) = ANY (
     ARRAY[noun || '_type', noun || '_table'] || CASE noun
-      WHEN 'object' THEN '{content_type_id}'::text[] WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
+      WHEN 'object' THEN '{content_type_id}'::text[]
+      WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
   ORDER BY a.attnum LIMIT 1;
 END
 $$;

@@ -74,7 +74,8 @@ DECLARE
   rel regclass;
 BEGIN
   LOOP
-    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) WITH ORDINALITY d (r) JOIN pg_class c ON c.oid = r
+    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) WITH ORDINALITY d (r)
+                     JOIN pg_class c ON c.oid = r
                      WHERE r <> ALL (locked) AND (c.relkind IN ('v', 'm') OR NOT views_only) ORDER BY ordinality);
     EXIT WHEN pending = '{}';
     -- An old snapshot would miss the latest grants, definitions and rows.
@@ -105,7 +106,8 @@ BEGIN
       UNION ALL
       SELECT ends.* FROM pg_depend d JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid),
         LATERAL (VALUES (k.conrelid, -1), (k.confrelid, 1)) ends
-      WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
+      WHERE (d.refclassid, d.refobjid, d.refobjsubid)
+          = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
         AND k.contype = 'f') t (id, height)
     GROUP BY t.id ORDER BY min(t.height) + max(t.height), t.id));
 END

@@ -64,10 +64,10 @@ for my $way (sort keys %ways) {
     $node->sql("CREATE DATABASE $way TEMPLATE original");
     is($node->error($as_mover . $ways{$way}, $way), q{}, "$way: runs");
     is($node->sql('SELECT DISTINCT type, state FROM idgen.adoptable', $way), 'bigint|adopted', "$way: adopts every key");
-    my %count;
-    $count{"lost: $_"}++, $count{"new: $_"}-- for @{$schema};
-    $count{"lost: $_"}--, $count{"new: $_"}++ for @{ schema_of($way) };
-    is(join("\n", sort grep { $count{$_} > 0 } keys %count), q{}, "$way: keeps the schema");
+    my %surplus;
+    $surplus{$_}-- for @{$schema};
+    $surplus{$_}++ for @{ schema_of($way) };
+    is(join("\n", map { "$surplus{$_}: $_" } sort grep { $surplus{$_} } keys %surplus), q{}, "$way: keeps the schema");
     is_deeply(contents_of($way), $contents, "$way: keeps the rows, those of stale materialized views too");
     is($node->sqlstate('TABLE app.unfilled', $way), '55000', "$way: fills no view that was unfilled");
     is($node->sql(<<'SQL', $way), 'customers,orders,orders_new,orders_old,products,stacked,stale', "$way: analyzes");
