@@ -60,11 +60,11 @@ for my $case ([ $own, 'public' ], [ $inside, 'idgen' ]) {
     my @new = grep { !$old{$_} } split /\n/x, $node->sql("BEGIN; $update; $list", $database);
     cmp_ok(scalar @new, '>=', 2, "the update adds functions to $schema");
     # An ordinary role cannot write a function on the type internal, or on one that is yet to come.
-    for my $function (grep { !/internal|[(,]_/x } @new) {
+    for my $function (grep { !/internal|[(,](?:idgen[.])?_/x } @new) {
         like(app_error($node, <<~"SQL", $database), qr/4272[35]/x, "a decoy for $schema.$function stops it");
             BEGIN;
             SET search_path = $schema;
-            CREATE FUNCTION $function RETURNS bigint RETURN 1;
+            CREATE FUNCTION $function RETURNS bigint LANGUAGE sql AS 'SELECT 1';
             ALTER EXTENSION idgen ADD FUNCTION $function;
             $update;
             SQL
