@@ -36,7 +36,7 @@ inline constexpr auto kErrorKinds = std::to_array<ErrorKind>({
      "Retry on another server, or after that time. See idgen.lease for who holds the numbers."},
     {"SF007", "clock_offset", "clock is too far from the registry's",
      "Retry on another server, and synchronize the clocks of this machine and the registry."},
-    {"SF008", "no_keeper_slot", "no background worker slot is free for the lease keeper",
+    {"SF008", "no_keeper_slot", "no background worker slot is free for idgen",
      "Retry on another server, and raise max_worker_processes on this one."},
     {"SF009", "registry_recovering", "registry cannot grant safely now",
      "Retry on another server, or later. See idgen.synchronous_registry."},

@@ -35,6 +35,8 @@ $node->sql(draw(20), 'slow');
 is(status_of($node, 'sequence_waits > 0', 'slow'), 't', 'waits for the next tick are counted');
 
 is(status_of($node, 'clock_drift IS NULL, healthy'), 't|t', 'the drift of an unsynchronized clock is unknown, not zero');
+write_file($drift, 16_000_000);
+is(status_of($node, 'clock_drift IS NULL, healthy'), 't|t', 'and so is that of a clock whose daemon gives no estimate');
 write_file($drift, 9000);
 is(status_of($node, 'clock_drift, healthy'), '00:00:00.009|t', q{the kernel's estimate is shown});
 write_file($drift, 11_000);
