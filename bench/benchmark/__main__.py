@@ -3,7 +3,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from . import footprint, instructions, loops, portable, queries, tables, transactions, widen
+from . import (footprint, instructions, loops, portable, queries, statements, tables, transactions,
+               widen)
 from .results import Results
 from .setting import FULL, QUICK, Setting
 
@@ -15,6 +16,10 @@ MEASURES: dict[str, Callable[[Setting, Results], None]] = {
     "latency": transactions.latency,
     "quiet": transactions.quiet,
     "first_call": transactions.first_call,
+    "first_insert": statements.first_insert,
+    "quiet_insert": statements.quiet_insert,
+    "one_row": statements.one_row_inserts,
+    "copy": statements.copy,
     "insert": tables.insert,
     "read": tables.read,
     "time_conditions": queries.time_conditions,
@@ -24,6 +29,7 @@ MEASURES: dict[str, Callable[[Setting, Results], None]] = {
     "widen": widen.measure,
     "instructions": instructions.measure,
     "portable": portable.measure,
+    "databases": statements.many_databases,
 }
 
 

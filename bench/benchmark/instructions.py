@@ -5,27 +5,36 @@ import subprocess
 
 from .loops import loop
 from .results import Results
-from .setting import WITH_LAYOUT, Setting, pg_ctl
+from .setting import EXTENSION_PEERS, WIDE_LAYOUT, WITH_LAYOUT, Session, Setting, pg_ctl
 
 STEADY = ("idgen", WITH_LAYOUT.name, "nextval", "pgflake", "pgEdge snowflake")
+# Callgrind is so slow that, with short ticks, much of the count would be that of changing them.
+LONG_TICKS = "tick=1s time_bits=32 worker_bits=2 sequence_bits=28"
 
 
 def count(*statements: str) -> int:
     run = subprocess.run(
         ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", "postgres", "--single",
-         "-D", "main/data", "-c", "shared_buffers=16MB", "-c", "exit_on_error=on", "wide"],
+         "-D", "main/data", "-c", "shared_buffers=16MB", "-c", "exit_on_error=on", "steady"],
         input="\n".join(statements) + "\n", text=True, capture_output=True, check=True)
     return int(re.findall(r"Collected : (\d+)", run.stderr)[0])
 
 
 def measure(setting: Setting, results: Results) -> None:
     calls = setting.sizes.calls // 10
+    Session("postgres").run("CREATE DATABASE steady")
+    Session("steady").run("CREATE EXTENSION idgen; CREATE SEQUENCE counter;"
+                          f"SELECT idgen.configure('{LONG_TICKS}')")
+    for extension, contender in EXTENSION_PEERS.items():
+        if contender in setting.contenders:
+            Session("steady").run(f"CREATE EXTENSION {extension}")
     pg_ctl("stop")
     samples = {}
     for contender in [*setting.contenders, WITH_LAYOUT]:
         if contender.name in STEADY:
-            first = f"SELECT {contender.call}"
-            net = count(first, loop(contender.call, calls)) - count(first, loop("n", calls))
+            call = contender.call.replace(WIDE_LAYOUT, LONG_TICKS)
+            first = f"SELECT {call}"
+            net = count(first, loop(call, calls)) - count(first, loop("n", calls))
             samples[contender.name] = [net / calls]
     pg_ctl("start")
     results.compare("instructions of a call", "instructions", samples, "nextval")
