@@ -114,6 +114,8 @@ class PermitIssuer {
     return current_key_ == key ? current_ : std::nullopt;
   }
 
+  [[nodiscard]] const PermitKey& current_key() const { return current_key_; }
+
   [[nodiscard]] std::optional<Layout> layout_in_use(std::uint32_t installation) const {
     return current_key_.installation == installation ? std::optional{current_key_.layout}
                                                      : std::nullopt;

@@ -1,5 +1,7 @@
 #include "pg/generator/permit.h"
 
+#include <utility>
+
 #include "pg/base/locks.h"
 #include "pg/generator/database_state.h"
 #include "pg/generator/database_store.h"
@@ -31,6 +33,26 @@ Result<PermitKey> read_key(const WorkerConfig& config, const Relations& found) {
   return PermitKey{found.checkpoint, *layout, config};
 }
 
+CachedPermit to_cache(const PermitKey& key, const SharedPermit& shared, Generation generation) {
+  return {key, shared.to_cache(tick_start_at(key.layout, wall_ms())), shared.margin, generation,
+          &counter_of(key.layout, shared.permit.worker)};
+}
+
+// A new connection joins the permit that others are using, and so spares its first statement the
+// reading of idgen's relations. The permit's layout is frozen for as long as its installation
+// exists; only a standby issues under one that is not.
+std::optional<CachedPermit> join_permit(const PermitIssuer& issuer, const WorkerConfig& config) {
+  static bool first_permit = true;
+  const PermitKey& key = issuer.current_key();
+  const auto shared = issuer.current(key);
+  if (std::exchange(first_permit, false) && !RecoveryInProgress() && shared &&
+      key.config == config && shared->is_fresh(tick_start_at(key.layout, wall_ms())) &&
+      SearchSysCacheExists1(RELOID, ObjectIdGetDatum(key.installation))) {
+    return to_cache(key, *shared, issuer.generation());
+  }
+  return std::nullopt;
+}
+
 // The caller holds the database lock, and so must wait for no other.
 Result<SharedPermit> extend(PermitIssuer& issuer, const Relations& found,
                             const PermitRequest& request) {
@@ -47,8 +69,7 @@ Result<SharedPermit> extend(PermitIssuer& issuer, const Relations& found,
   return next;
 }
 
-// On success, `issuer` has a new permit.
-Result<SharedPermit> renew(PermitIssuer& issuer, const Relations& found, const PermitKey& key) {
+Result<CachedPermit> renew(const Relations& found, const PermitKey& key, Millis margin) {
   watch_clock();
   if (ends_within_a_year(key.layout, wall_ms())) {
     alert(Alert::kLayoutEnding,
@@ -57,8 +78,7 @@ Result<SharedPermit> renew(PermitIssuer& issuer, const Relations& found, const P
   PermitRequest request{key, std::nullopt, settings.checkpoint_window};
   if (key.config.uses_registry) {
     IDGEN_ASSERT(!AdvisoryLock::of_database().is_held());
-    const auto lease =
-        take_lease(key.layout, key.config, request.window + issuer.margin_at(monotonic_ms()));
+    const auto lease = take_lease(key.layout, key.config, request.window + margin);
     if (!lease) {
       return lease.error();
     }
@@ -67,37 +87,41 @@ Result<SharedPermit> renew(PermitIssuer& issuer, const Relations& found, const P
   if (!try_lock_database()) {
     return kIssuerLocked;
   }
-  issuer = read_issuer();
+  PermitIssuer issuer = read_issuer();
   const auto next = extend(issuer, found, request);
   write_issuer_and_unlock(issuer);
-  return next;
+  if (!next) {
+    return next.error();
+  }
+  return to_cache(key, *next, issuer.generation());
 }
 
 Result<CachedPermit> try_obtain_permit() {
   const auto config = server_worker_config();
-  if (config && !config->uses_registry) {
+  if (!config) {
+    return config.error();
+  }
+  if (!config->uses_registry) {
     PreventCommandIfReadOnly("next_snowflake()");
   }
-  const auto found = config ? find_relations() : config.error();
+  const PermitIssuer issuer = read_issuer();
+  if (const auto joined = join_permit(issuer, *config)) {
+    return *joined;
+  }
+  const auto found = find_relations();
   const auto key = found ? read_key(*config, *found) : found.error();
   if (!key) {
     return key.error();
   }
   const auto now = [&] { return tick_start_at(key->layout, wall_ms()); };
-  PermitIssuer issuer = read_issuer();
-  SharedPermit shared = issuer.current(*key).value_or(SharedPermit{});
-  Generation generation = issuer.generation();
+  const SharedPermit shared = issuer.current(*key).value_or(SharedPermit{});
   if (!shared.is_fresh(now())) {
-    const auto next = renew(issuer, *found, *key);
-    if (next) {
-      shared = *next;
-      generation = issuer.generation();
-    } else if (!next.failed_with(ErrorCode::kBusy) || !shared.permit.covers(now())) {
-      return next.error();
+    const auto next = renew(*found, *key, issuer.margin_at(monotonic_ms()));
+    if (!next.failed_with(ErrorCode::kBusy) || !shared.permit.covers(now())) {
+      return next;
     }
   }
-  return CachedPermit{*key, shared.to_cache(now()), shared.margin, generation,
-                      &counter_of(key->layout, shared.permit.worker)};
+  return to_cache(*key, shared, issuer.generation());
 }
 
 }  // namespace

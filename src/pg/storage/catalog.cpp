@@ -97,10 +97,10 @@ Result<> load_cache() {
   return {};
 }
 
-// InvalidOid stands for all relations.
+// InvalidOid stands for all relations. While ours are unknown, any could be one of them.
 void invalidate_caches(Datum /*argument*/, Oid relation) {
   const auto is_it = [&](const Member& member) { return cached.*member.oid == relation; };
-  if (relation != InvalidOid && std::ranges::none_of(kMembers, is_it)) {
+  if (cache_valid && relation != InvalidOid && std::ranges::none_of(kMembers, is_it)) {
     return;
   }
   cache_valid = false;
