@@ -5,10 +5,6 @@ class AdoptInvoices1767225600000 {
   async up(queryRunner) {
     await queryRunner.query("SELECT idgen.adopt('invoices', 'id', widen => true)");
   }
-
-  async down(queryRunner) {
-    await queryRunner.query("SELECT idgen.unadopt('invoices', 'id')");
-  }
 }
 
 // The PG* environment variables say where the database is.

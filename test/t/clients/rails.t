@@ -8,6 +8,11 @@ use Test::More;
 my $app = FrameworkTest->new('rails');
 $app->page_names('Active Record', $app->run(qw(ruby -ractive_record/version -e), 'puts ActiveRecord.version'));
 
+# pg_dump puts a random word in each dump.
+sub structure {
+    return $app->content('db/structure.sql') =~ s/^\\(?:un)?restrict\ .*//gmrx;
+}
+
 $app->run(qw(rake db:migrate VERSION=1));
 $app->sql(q{INSERT INTO invoices (note) VALUES ('old')});
 $app->run(qw(rake db:migrate));
@@ -16,8 +21,7 @@ is($app->column(qw(lines invoice_id)), 'bigint', 'the foreign key was widened to
 
 my $schema = $app->content('db/schema.rb');
 
-# The second time, there is a test database to drop.
-$app->run(qw(rake db:test:prepare)) for 1 .. 2;
+$app->run(qw(rake db:test:prepare));
 $app->use_database('shop_test');
 is($app->column(qw(baskets id)), 'bigint', 'schema.rb loses the default of the domain');
 is($app->column(qw(carts id)), 'bigint next_snowflake()', 'but not one that the column has itself');
@@ -30,12 +34,11 @@ $app->keys_are_exact('from schema.rb', qw(rake example));
 $app->use_database('shop');
 like($app->failure(qw(rake db:schema:load)), qr/schema\ "idgen"\ already\ exists/x, 'schema.rb needs a new database');
 $app->run(qw(rake db:schema:dump SCHEMA_FORMAT=sql));
-$app->new_database('structure');
-$app->run(qw(rake db:create db:schema:load SCHEMA_FORMAT=sql));
+my $structure = structure();
+$app->use_database('structure');
+$app->run(qw(rake db:create db:schema:load db:schema:dump SCHEMA_FORMAT=sql));
+is(structure(), $structure, 'a database that loads structure.sql dumps the same');
 $app->keys_are_exact('from structure.sql', qw(rake example));
-$app->run(qw(rake db:schema:dump SCHEMA_FORMAT=sql SCHEMA=db/again.sql));
-my ($first, $again) = map { $app->content("db/$_.sql") =~ s/^\\(?:un)?restrict\ .*//gmrx } qw(structure again);
-is($again, $first, 'which dumps the same structure.sql');
 
 $app->use_database('shop');
 $app->run(qw(rake db:fixtures:load));

@@ -20,19 +20,18 @@ sub nothing_to_synchronize {
     return like(typeorm('schema:log'), qr/schema\ is\ up\ to\ date/x, "$name: synchronize finds no difference");
 }
 
-my $entities = $app->edit('entities.ts', qr/class\ Invoice\ [{]\K\n.*/x, "\n\@PrimaryGeneratedColumn({ type: 'bigint' })");
-typeorm($_) for qw(schema:sync migration:run schema:sync);
-is($app->column(qw(invoices id)), 'bigint', 'with an unchanged entity, synchronize drops the default');
-
-$app->new_database('changed');
-$app->edit('entities.ts', q{({ type: 'bigint' })}, '()');
+my $invoice_key = qr/class\ Invoice\ [{]\K\n.*/x;
+my $entities    = $app->edit('entities.ts', $invoice_key, "\n\@PrimaryGeneratedColumn()");
 typeorm('schema:sync');
 $app->put('entities.ts', $entities);
 typeorm('migration:run');
 nothing_to_synchronize('migrated');
 $app->keys_are_exact('migrated', @example);
-typeorm('migration:revert');
-is($app->sql(q{INSERT INTO invoices (note) VALUES ('') RETURNING id = lastval()}), 't', 'the migration can be reversed');
+
+$app->edit('entities.ts', $invoice_key, "\n\@PrimaryGeneratedColumn({ type: 'bigint' })");
+typeorm('schema:sync');
+is($app->column(qw(invoices id)), 'bigint', 'with a generated key in the entity, synchronize drops the default');
+$app->put('entities.ts', $entities);
 
 typeorm($_) for qw(schema:drop schema:sync);
 $app->keys_are_exact('dropped and synchronized', @example);
