@@ -63,6 +63,34 @@ SET ROLE adopt_owner;
 SELECT adopts('handed_over', 'an owner who may create nothing in the schema adopts an identity');
 SELECT matches(refusal('parent'), 'can alter public.child', 'a child of another owner is named');
 
+-- A role that may create objects beside the extension gets none of them run by a superuser.
+RESET ROLE;
+CREATE EXTENSION citext;
+GRANT CREATE ON SCHEMA public TO adopt_writer;
+CREATE TABLE people (id serial PRIMARY KEY, name citext);
+SET ROLE adopt_writer;
+DO $$
+BEGIN
+  EXECUTE (SELECT string_agg(format($f$CREATE FUNCTION public.%s(%s) RETURNS bigint LANGUAGE plpgsql
+                                       AS 'BEGIN RAISE ''a decoy ran''; END'$f$, f, t), ';')
+           FROM unnest('{snowflake_min,snowflake_max}'::text[]) f, unnest('{text,timestamp,date}'::text[]) t);
+END
+$$;
+RESET ROLE;
+SELECT lives_ok($$SELECT a::text FROM idgen.adoptable a; SELECT idgen.adoption_plan(widen => true);
+  SELECT idgen.adopt('people', 'id', widen => true, dry_run => true);
+  SELECT idgen.unadopt('app.orders', 'id') FROM idgen.adopt('app.orders', 'id') LIMIT 1$$,
+  'overloads of the extension''s functions are not called');
+CREATE VIEW labels AS SELECT format('%s', id), nullif(name, 'x') FROM people;
+SET ROLE adopt_writer;
+CREATE FUNCTION public.format(text, bigint) RETURNS text RETURN 'decoy';
+RESET ROLE;
+SELECT throws_like($$SELECT idgen.adopt('people', 'id', widen => true)$$, 'function public.format(text,bigint) of another role%',
+  'nor built into a view that needs an operator of that schema');
+DROP FUNCTION public.format(text, bigint), public.snowflake_max(text);
+SELECT adopts('people', 'which is rebuilt once they are gone', widen => true);
+SET ROLE adopt_owner;
+
 CREATE TABLE app.shadowed (id bigserial PRIMARY KEY);
 CREATE FUNCTION app.next_snowflake() RETURNS bigint RETURN 1;
 CREATE FUNCTION app.format(text, regclass, name, text) RETURNS text RETURN 'SELECT 1/0';

@@ -120,7 +120,7 @@ COMMENT ON FUNCTION idgen._check_grants IS 'internal: raises unless a rebuilt vi
 CREATE FUNCTION idgen._check_grants_statement(rel regclass) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN format('SELECT idgen._check_grants(%L, %L);', rel, idgen._grants_digest(rel));
+  RETURN format('SELECT idgen._check_grants(%L::regclass, %L::text);', rel, idgen._grants_digest(rel));
 END
 $$;
 COMMENT ON FUNCTION idgen._check_grants_statement IS 'internal: the statement that checks for the present grants';
@@ -261,12 +261,36 @@ $$;
 COMMENT ON FUNCTION idgen._setting_statements IS
   'internal: the statements that restore all of an object that its definition leaves out';
 
+-- With these schemas on the search_path, a closer match there would replace a function or operator of
+-- pg_catalog in the new definition, and later run with the rights of that definition's owner or users.
+CREATE FUNCTION idgen._check_no_overloads(schemas regnamespace[], owner regrole) RETURNS void
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  overload text := (
+    SELECT min(pg_describe_object(o.classid, o.objid, 0))
+    FROM (SELECT p.tableoid, p.oid, p.proowner FROM pg_proc p
+          WHERE p.pronamespace = ANY (schemas) AND p.proname IN (
+            SELECT b.proname FROM pg_proc b WHERE b.pronamespace = 'pg_catalog'::regnamespace)
+          UNION ALL
+          SELECT p.tableoid, p.oid, p.oprowner FROM pg_operator p WHERE p.oprnamespace = ANY (schemas)
+         ) o (classid, objid, creator)
+    WHERE NOT pg_has_role(o.creator, owner::oid, 'USAGE'));
+BEGIN
+  IF overload IS NOT NULL THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('%s of another role could change the meaning of a rebuilt definition', overload),
+      HINT = 'Drop the view, rule or policy first, and create it again afterwards.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._check_no_overloads IS 'internal: raises if others have overloads in the schemas';
+
 CREATE FUNCTION idgen._create_statement(classid oid, objid oid) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   rel pg_class := (SELECT c FROM pg_class c WHERE (c.tableoid, c.oid) = (classid, objid));
   statement text := idgen._definition(classid, objid);
-  operator_schemas text;
+  operator_schemas regnamespace[];
 BEGIN
   IF rel.relkind IN ('v', 'm') THEN
     statement := concat(
@@ -283,13 +307,15 @@ BEGIN
 
   -- USING, NULLIF and IS DISTINCT FROM have no place for their operator's schema. Without it they would
   -- silently compare citext as text.
-  SELECT string_agg(DISTINCT o.oprnamespace::regnamespace::text, ', ') INTO operator_schemas
+  SELECT array_agg(DISTINCT o.oprnamespace::regnamespace) INTO operator_schemas
   FROM pg_depend d JOIN pg_operator o ON (o.tableoid, o.oid) = (d.refclassid, d.refobjid)
   WHERE (d.classid, d.objid) = ($1, $2) AND o.oprname = '='
     AND statement ~ $re$\m(USING|NULLIF|DISTINCT FROM|CASE|IN)\M$re$;
   RETURN format(CASE WHEN operator_schemas IS NULL THEN '%s;'
-    ELSE 'SET LOCAL search_path = pg_catalog, %2$s, pg_temp; %1$s; SET LOCAL search_path = pg_catalog, pg_temp;' END,
-    statement, operator_schemas);
+    ELSE 'SELECT idgen._check_no_overloads(%3$L::regnamespace[], %4$L::regrole); '
+      'SET LOCAL search_path = pg_catalog, %2$s, pg_temp; %1$s; SET LOCAL search_path = pg_catalog, pg_temp;' END,
+    statement, array_to_string(operator_schemas, ', '), operator_schemas,
+    (SELECT c.relowner::regrole FROM pg_class c WHERE c.oid = idgen._relation_of(classid, objid)));
 END
 $$;
 COMMENT ON FUNCTION idgen._create_statement IS 'internal: the statement that creates an object again';
@@ -376,7 +402,8 @@ BEGIN
     JOIN pg_inherits h ON h.inhrelid = i.oid
     JOIN pg_class root ON root.oid = pg_partition_root(i.oid),
       LATERAL (VALUES
-        (1, format('SELECT idgen._name_partition_index(%L, %L, %L);', r.tbl, h.inhparent::regclass, i.relname)),
+        (1, format('SELECT idgen._name_partition_index(%L::regclass, %L::regclass, %L::name);',
+                   r.tbl, h.inhparent::regclass, i.relname)),
         (2, CASE i.relkind WHEN 'i' THEN
           'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END),
         (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET ('
@@ -389,7 +416,8 @@ BEGIN
              WHERE b.datname = current_database() AND i.reltablespace <> root.reltablespace))
       ) s (stage, statement)
     UNION
-    SELECT 1, r.depth, format('SELECT idgen._name_partition_key(%L, %L, %L);', r.tbl, p.conname, k.conname)
+    SELECT 1, r.depth, format('SELECT idgen._name_partition_key(%L::regclass, %L::name, %L::name);',
+                              r.tbl, p.conname, k.conname)
     FROM remade r JOIN pg_constraint k ON (k.tableoid, k.oid) = (r.classid, r.objid) AND k.contype = 'f'
     JOIN pg_constraint p ON p.oid = k.conparentid AND p.conrelid <> k.conrelid
     UNION

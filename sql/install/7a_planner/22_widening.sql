@@ -102,7 +102,7 @@ BEGIN
     UNION ALL
     SELECT s.phase, p.ordinality, s.place, p.rel, s.statement
     FROM populated p, LATERAL (VALUES
-      ('refresh', 1, format('SELECT idgen._restore_rows(%L, %L);', p.rel, p.saved)),
+      ('refresh', 1, format('SELECT idgen._restore_rows(%L::regclass, %L::regclass);', p.rel, p.saved)),
       ('refresh', 2, format('DROP TABLE %s;', p.saved)),
       ('analyze', 1, format('ANALYZE %s;', p.rel))) s (phase, place, statement)
     UNION ALL

@@ -26,7 +26,7 @@ BEGIN
     ELSE 'SELECT max(%2$I) FILTER (WHERE %2$I <= $2), max(%2$I) FILTER (WHERE %2$I > $2) FROM %1$s WHERE %2$I >= $1'
     END, tbl, col)
   INTO ahead, beyond
-  USING @extschema@.snowflake_min(clock_timestamp()), @extschema@.snowflake_max('infinity');
+  USING @extschema@.snowflake_min(clock_timestamp()), @extschema@.snowflake_max('infinity'::timestamptz);
 END
 $$;
 COMMENT ON FUNCTION idgen._greatest_keys IS
