@@ -85,7 +85,7 @@ class Database {
 
   [[nodiscard]] Lineage lineage(const Machine& machine) const;
   [[nodiscard]] const Claim* own_claim(const Machine& machine, Worker worker,
-                                       LeaseSource source) const;
+                                       LeaseSource kind) const;
   void note_claim(const Machine& machine, const PermitKey& key, Worker worker);
   [[nodiscard]] Loss loss_in_retirement(const Machine& machine, const PermitKey& key) const;
   void allow_going_back();

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cinttypes>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -34,9 +35,9 @@ void run_schedules(Leases leases) {
   const std::uint64_t count = setting("IDGEN_SCHEDULES", 5000);
   Report total;
   for (std::uint64_t done = 0; done < count; ++done) {
-    how_to_repeat_length = std::snprintf(how_to_repeat.data(), how_to_repeat.size(),
-                                         "repeat with IDGEN_SEED=%llu IDGEN_SCHEDULES=1\n",
-                                         static_cast<unsigned long long>(first + done));
+    how_to_repeat_length =
+        std::snprintf(how_to_repeat.data(), how_to_repeat.size(),
+                      "repeat with IDGEN_SEED=%" PRIu64 " IDGEN_SCHEDULES=1\n", first + done);
     const Report report = run_schedule(leases, first + done);
     ASSERT_TRUE(report.violation.empty()) << report.violation << "; " << how_to_repeat.data();
     total.ids += report.ids;
