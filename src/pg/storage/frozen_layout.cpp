@@ -111,31 +111,33 @@ void announce_at_once(Relation table) {
 
 // Plans under a lock that stops nobody. Only if a row is to be added does it plan again, under the
 // lock that keeps other changes and a first ID out.
-Result<> require_under(LOCKMODE mode, const Relations& found, const Layout& layout,
-                       const std::optional<Layout>& in_use) {
-  Relation table = try_open(found.stored_layout, mode);
-  if (table == nullptr) {
-    return kLocked;
-  }
-  const LayoutFacts facts = read_layout_facts(found, table, in_use);
-  const LayoutPlan plan = plan_layout_change(facts, {LayoutChange::kRequire, layout});
-  Result<> result;
-  if (plan.action == LayoutPlan::kUnreadable) {
-    result = resolved_layout(facts).error();
-  } else if (plan.action == LayoutPlan::kRefuse) {
-    result = other_layout_error(plan.layout, layout);
-  } else if (plan.action == LayoutPlan::kAddRow && mode != kLayoutChangeLock) {
+Result<> keep_or_add_row(const Relations& found, const Layout& layout,
+                         const std::optional<Layout>& in_use) {
+  for (const LOCKMODE mode : {AccessShareLock, kLayoutChangeLock}) {
+    Relation table = try_open(found.stored_layout, mode);
+    if (table == nullptr) {
+      return kLocked;
+    }
+    const LayoutFacts facts = read_layout_facts(found, table, in_use);
+    const LayoutPlan plan = plan_layout_change(facts, {LayoutChange::kRequire, layout});
+    if (plan.action == LayoutPlan::kAddRow && mode == kLayoutChangeLock) {
+      value_or_raise(check_no_index(table));
+      check_new_layout(layout);
+      append_durably(table, layout_row(table, layout));
+      announce_at_once(table);
+      write_layout_comment(layout);
+    }
+    table_close(table, mode);
+    if (plan.action == LayoutPlan::kKeep) {
+      break;
+    }
+    if (plan.action != LayoutPlan::kAddRow) {
+      return plan.action == LayoutPlan::kRefuse ? other_layout_error(plan.layout, layout)
+                                                : resolved_layout(facts).error();
+    }
     PreventCommandIfReadOnly("next_snowflake()");
-    result = require_under(kLayoutChangeLock, found, layout, in_use);
-  } else if (plan.action == LayoutPlan::kAddRow) {
-    value_or_raise(check_no_index(table));
-    check_new_layout(layout);
-    append_durably(table, layout_row(table, layout));
-    announce_at_once(table);
-    write_layout_comment(layout);
   }
-  table_close(table, mode);
-  return result;
+  return {};
 }
 
 }  // namespace
@@ -193,7 +195,7 @@ Result<> require_layout(const Relations& relations, const Layout& layout,
                  relations.spare_checkpoint, relations.lease},
       opened.begin(), [](Oid oid) { return try_open(oid, AccessShareLock); });
   const auto result = std::ranges::count(opened, nullptr) == 0
-                          ? require_under(AccessShareLock, relations, layout, in_use)
+                          ? keep_or_add_row(relations, layout, in_use)
                           : kLocked;
   for (Relation relation : opened) {
     if (relation != nullptr) {
