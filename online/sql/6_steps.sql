@@ -35,10 +35,7 @@ BEGIN
   PERFORM idgen_online._hold_off_ddl(ARRAY(SELECT n.rel FROM idgen_online._narrow_tables(columns) n));
   PERFORM idgen_online._refuse(tbl, col, string_agg(p, E'\n')) FROM idgen_online._problems(tbl, col) p;
 
-  INSERT INTO idgen_online._job (tbl, col) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING * INTO job;
-  IF NOT FOUND THEN
-    RAISE lock_not_available USING MESSAGE = 'another session has just begun the same widening';
-  END IF;
+  INSERT INTO idgen_online._job (tbl, col) VALUES ($1, $2) RETURNING * INTO job;
   UPDATE idgen_online._job j SET
     log = idgen_online._create_work_table('idgen_online._log', format('log_%s', j.id)::name, '{}'),
     backlog = idgen_online._create_work_table('idgen_online._log', format('backlog_%s', j.id)::name, '{}')
@@ -178,7 +175,9 @@ DECLARE
   job idgen_online._job;
 BEGIN
   run.wait := '0';
-  -- Calls for the same column take turns at this row.
+  -- Calls for the same table take turns. A row lock would not do: it goes to whoever is fastest, so
+  -- a running call could keep an abort waiting until the swap.
+  PERFORM pg_advisory_xact_lock('idgen_online._job'::regclass::integer, run.tbl::integer);
   UPDATE idgen_online._job j SET pid = pg_backend_pid(), updated_at = clock_timestamp()
   WHERE j.id = run.job OR (run.job IS NULL AND (j.tbl, j.col) = (run.tbl, run.col))
   RETURNING * INTO job;
