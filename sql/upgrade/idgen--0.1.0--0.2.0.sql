@@ -2830,6 +2830,29 @@ GRANT SELECT ON idgen.status, idgen.events TO pg_database_owner;
 GRANT INSERT ON idgen.stored_layout, idgen.lease TO pg_database_owner;
 GRANT UPDATE ON SEQUENCE idgen.checkpoint TO pg_database_owner;
 
+-- Where next_snowflake() was kept from some roles, so are its new forms. That is the users' choice,
+-- and not an initial privilege, so that dumps carry it.
+DO $$
+DECLARE
+  plain CONSTANT regprocedure := '@extschema@.next_snowflake()';
+  form regprocedure;
+  grantee regrole;
+BEGIN
+  IF has_function_privilege('public', plain::oid, 'EXECUTE') THEN
+    RETURN;
+  END IF;
+  FOREACH form IN ARRAY ARRAY['@extschema@.next_snowflake(pg_catalog.text)',
+                              '@extschema@.next_snowflake(@extschema@.snowflake_layout)']::regprocedure[] LOOP
+    EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', form);
+    FOR grantee IN SELECT a.grantee FROM pg_proc AS p, aclexplode(p.proacl) AS a WHERE p.oid = plain LOOP
+      EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', form, grantee);
+    END LOOP;
+    DELETE FROM pg_init_privs WHERE (classoid, objoid) = ('pg_proc'::regclass::oid, form::oid);
+    INSERT INTO idgen._old_members VALUES ('pg_proc'::regclass, form, NULL);
+  END LOOP;
+END
+$$;
+
 -- A GRANT in this script records all of an object's privileges as the extension's own, and pg_dump
 -- would then leave out those that users had granted. So the record is put back, with only the
 -- database owner's added. From 17 on, pg_shdepend lists the roles in it too.

@@ -15,7 +15,13 @@ my $update = 'ALTER EXTENSION idgen UPDATE';
 # Only a superuser could create 0.1.0. This leaves it as a trusted install would have.
 my $hand_over = q{UPDATE pg_extension SET extowner = 'app'::regrole WHERE extname = 'idgen'};
 
-my ($provided, $own, $inside, $fresh) = map { owned_database($node) } 1 .. 4;
+my ($provided, $own, $inside, $fresh, $guarded) = map { owned_database($node) } 1 .. 5;
+$node->sql(<<~"SQL", $guarded);
+    $create;
+    CREATE ROLE writer;
+    REVOKE EXECUTE ON FUNCTION next_snowflake FROM PUBLIC;
+    GRANT EXECUTE ON FUNCTION next_snowflake TO writer;
+    SQL
 $node->sql("$create; $hand_over", $own);
 $node->sql("CREATE SCHEMA idgen AUTHORIZATION app; $create SCHEMA idgen; $hand_over", $inside);
 $node->sql(<<~"SQL", $provided);
@@ -38,6 +44,14 @@ $node->restart;
 
 like(app_error($node, "$create VERSION '0.1.0'", $fresh), qr/42501/x, 'the old install script is not trusted');
 app_sql($node, $create, $fresh);
+
+$node->sql($update, $guarded);
+for my $call (q{next_snowflake('default')}, 'next_snowflake(idgen.layout())') {
+    is(join(q{ }, map { $node->sqlstate("SET ROLE $_; SELECT $call", $guarded) } qw(writer app)),
+        '00000 42501', "$call is for the roles that had next_snowflake()");
+}
+is($node->sql(q{SELECT count(*) FROM pg_init_privs JOIN pg_proc ON oid = objoid WHERE proname = 'next_snowflake'}, $guarded),
+    0, 'which is no initial privilege, so dumps carry it');
 
 $node->sql($update, $provided);
 is_deeply($grants->(), $granted, 'after the update, a dump has the same');
