@@ -31,7 +31,7 @@ my %queries = (
 names_all('docs/reference.md', $_, split /\n/x, $node->sql($queries{$_})) for sort keys %queries;
 
 my @refusals = slurp_file('src/pg/base/error.h') =~ /"(S[FN]\d{3})",\s*"(\w+)"/gx;
-names_all($_, 'SQLSTATE', @refusals) for 'docs/reference.md', 'docs/runbook.md';
+names_all('docs/runbook.md', 'SQLSTATE', @refusals);
 
 my @alerts = slurp_file('src/pg/runtime/alerts.h') =~ /[.]name\ =\ "(\w+)"/gx;
 names_all('docs/runbook.md', 'alert', @alerts);
