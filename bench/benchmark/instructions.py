@@ -21,7 +21,6 @@ def count(*statements: str) -> int:
 
 
 def measure(setting: Setting, results: Results) -> None:
-    calls = setting.sizes.calls // 10
     Session("postgres").run("CREATE DATABASE steady")
     Session("steady").run("CREATE EXTENSION idgen; CREATE SEQUENCE counter;"
                           f"SELECT idgen.configure('{LONG_TICKS}')")
@@ -33,6 +32,8 @@ def measure(setting: Setting, results: Results) -> None:
     for contender in [*setting.contenders, WITH_LAYOUT]:
         if contender.name in STEADY:
             call = contender.call.replace(WIDE_LAYOUT, LONG_TICKS)
+            # Enough that idgen's renewals, which go by the clock, add less than one to the count.
+            calls = 1_000_000 if contender.name == "idgen" else setting.sizes.calls // 10
             first = f"SELECT {call}"
             net = count(first, loop(call, calls)) - count(first, loop("n", calls))
             samples[contender.name] = [net / calls]
