@@ -77,10 +77,16 @@ TEST(LocalLease, KeepsTheNumberInUseOnlyIfItHasNoRow) {
   EXPECT_NE(choose({quarantine(1, 9000)}, request).worker, 1);
 }
 
-TEST(LocalLease, ReusesTheOldestNumberThatIsOutOfQuarantine) {
-  expect_lease(choose({other(0, 5), other(0, 50), other(1, 40), other(2, 30), quarantine(2, 35),
-                       quarantine(3, kNow + 1)}),
-               Choice::kReused, 2, 35);
+TEST(LocalLease, ReusesByPlaceOneOfTheOlderNumbersThatAreOutOfQuarantine) {
+  const Rows rows{other(0, 5),  other(0, 50),      other(1, 40),
+                  other(2, 30), quarantine(2, 35), quarantine(3, kNow + 1)};
+  std::set<Worker> chosen;
+  for (Place place = 1; place < 20; ++place) {
+    const LocalLease lease = choose(rows, {{2, 1, place}, {0, 4}, false});
+    expect_lease(lease, Choice::kReused, lease.worker, lease.worker == 2 ? 35 : 0);
+    chosen.insert(lease.worker);
+  }
+  EXPECT_EQ(chosen, (std::set{1, 2}));
 }
 
 TEST(LocalLease, SaysWhenTheFirstQuarantineEnds) {

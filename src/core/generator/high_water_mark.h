@@ -133,7 +133,7 @@ class HighWaterMark {
   UnixMs permits_end_ = 0;  // of the latest that was handed out
   UnixMs written_ = 0;
   UnixMs durable_ = 0;
-  Millis margin_ = 0;         // within written_
+  Millis margin_ = 0;         // the part of written_ that a slow disk added
   LogPosition position_ = 0;  // of the write of written_
 };
 

@@ -37,6 +37,11 @@ void for_each_taken(Rows rows, WorkerRange range, Visit visit) {
   }
 }
 
+std::uint64_t mix(Place place, std::uint64_t hash) {
+  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return (place ^ hash) * kGoldenRatio >> 32;
+}
+
 bool is_elsewhere(Place other, const Lineage& lineage) {
   return other != kNoPlace && other != lineage.place;
 }
@@ -104,12 +109,12 @@ class FreeNumbers {
   // For a copy. While others are left, it avoids the number that its origin would take next, which
   // matters if that had none yet, and the stripe of the next promotion.
   [[nodiscard]] std::optional<Worker> in_any_stripe(Place place, Place birthplace) const {
-    const auto origins = birthplace != kNoPlace ? in_own_stripe(birthplace) : std::nullopt;
+    const auto reserved = birthplace != kNoPlace ? in_own_stripe(birthplace) : std::nullopt;
     const auto number = pick(place, [&](Worker worker, std::uint32_t) {
-      return worker != origins && stripe_of(worker) != (turn_ + 1) % stripes_;
+      return worker != reserved && stripe_of(worker) != (turn_ + 1) % stripes_;
     });
     return number ? number : pick(place, [&](Worker worker, std::uint32_t) {
-      return worker != origins || free_ == 1;
+      return worker != reserved || free_ == 1;
     });
   }
 
@@ -134,8 +139,7 @@ class FreeNumbers {
     if (count == 0) {
       return std::nullopt;
     }
-    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    std::uint64_t skip = (((place ^ hash_) * kGoldenRatio >> 32) + turn_ / stripes_) % count;
+    std::uint64_t skip = (mix(place, hash_) + turn_ / stripes_) % count;
     std::optional<Worker> chosen;
     visit_fitting([&](Worker worker) { chosen = skip-- == 0 ? worker : chosen; });
     return chosen;
@@ -145,7 +149,7 @@ class FreeNumbers {
   Worker first_;
   std::uint32_t size_;  // a power of two, like the number of stripes
   std::uint64_t hash_;
-  std::uint32_t turn_;
+  std::uint32_t turn_;  // the timeline, from 0
   std::uint32_t stripes_;
   std::uint32_t free_;
   bool stripe_full_ = false;
@@ -164,25 +168,41 @@ LocalLease configured_number(Rows rows, const ClaimRequest& request) {
   return {inherited ? Choice::kReused : Choice::kNew, worker, not_before};
 }
 
-// The number whose last claim is the oldest, among those that are out of quarantine.
-LocalLease reused_number(Rows rows, WorkerRange range, UnixMs now) {
+// When every number has a row: the place picks among those that are out of quarantine, from the
+// half whose last claims are the oldest. So copies still differ, and leave their origin's number
+// alone.
+LocalLease reused_number(Rows rows, const ClaimRequest& request, UnixMs now) {
   constexpr UnixMs kNever = std::numeric_limits<UnixMs>::max();
+  const auto visit_claimed_by = [&](UnixMs time, auto visit) {
+    for_each_taken(rows, request.range, [&](Worker worker, Rows group) {
+      if (quarantined_until(group, worker) <= now &&
+          std::ranges::max(group, {}, &LocalRow::valid_from).valid_from <= time) {
+        visit(worker);
+      }
+    });
+  };
+  const auto claimed_by = [&](UnixMs time) {
+    std::uint64_t count = 0;
+    visit_claimed_by(time, [&](Worker) { ++count; });
+    return count;
+  };
   LocalLease lease{Choice::kNoneFree, kNoWorker, kNever};
-  UnixMs oldest = kNever;
-  for_each_taken(rows, range, [&](Worker worker, Rows group) {
-    const UnixMs not_before = quarantined_until(group, worker);
-    UnixMs claimed = 0;
-    for (const LocalRow& row : group) {
-      claimed = std::max(claimed, row.valid_from);
-    }
-    if (not_before <= now && claimed < oldest) {
-      oldest = claimed;
-      lease = {Choice::kReused, worker, not_before};
-    } else if (lease.choice == Choice::kNoneFree) {
-      lease.not_before = std::min(lease.not_before, not_before);
-    }
-  });
-  return lease;
+  const std::uint64_t usable = claimed_by(kNever);
+  if (usable == 0) {
+    for_each_taken(rows, request.range, [&](Worker worker, Rows group) {
+      lease.not_before = std::min(lease.not_before, quarantined_until(group, worker));
+    });
+    return lease;
+  }
+  UnixMs median = kNever;
+  for (UnixMs step = UnixMs{1} << 62; step > 0; step /= 2) {
+    median -= 2 * claimed_by(median - step) >= usable ? step : 0;
+  }
+  const Lineage& lineage = request.lineage;
+  std::uint64_t skip = (mix(lineage.place, lineage.hash) + lineage.timeline) % claimed_by(median);
+  visit_claimed_by(median,
+                   [&](Worker worker) { lease.worker = skip-- == 0 ? worker : lease.worker; });
+  return {Choice::kReused, lease.worker, quarantined_until(rows, lease.worker)};
 }
 
 }  // namespace
@@ -202,7 +222,7 @@ LocalLease choose_local_lease(Rows rows, const ClaimRequest& request, UnixMs now
   const FreeNumbers free(rows, request);
   const auto worker = is_copy(rows, lineage) ? free.in_any_stripe(lineage.place, lineage.birthplace)
                                              : free.in_own_stripe(lineage.place);
-  return worker ? LocalLease{Choice::kNew, *worker, 0} : reused_number(rows, request.range, now);
+  return worker ? LocalLease{Choice::kNew, *worker, 0} : reused_number(rows, request, now);
 }
 
 UnixMs quarantined_until(Rows rows, Worker worker) {

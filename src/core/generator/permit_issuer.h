@@ -321,7 +321,8 @@ class PermitIssuer {
   std::optional<SharedPermit> current_;
   Generation generation_ = 0;
 
-  PermitKey used_key_;  // of the last permit that was not empty, like the next
+  // The key and the number of the last permit that was not empty.
+  PermitKey used_key_;
   LocalLease used_;
   Worker drawn_ = kNoWorker;  // the last number that the database chose by itself
 };
