@@ -168,7 +168,7 @@ void DatabaseStore::report(IssuerAlert kind, Worker worker, const PermitKey& pre
 
 Error DatabaseStore::no_free_worker(UnixMs until) {
   return {ErrorCode::kNoFreeWorker,
-          psprintf("Every number is barred; the next is free at %s.", time_text(until))};
+          psprintf("Every number is in quarantine; the next is free at %s.", time_text(until))};
 }
 
 // The install script stores this in idgen._birthplace.

@@ -65,7 +65,7 @@ IDGEN_SQL_FUNCTION(idgen_retire_worker) {
   }
   const UnixMs until = retire(found, key);
   alert(Alert::kWorkerRetired,
-        psprintf("The worker numbers used so far are barred until %s.", time_text(until)));
+        psprintf("The worker numbers used so far are in quarantine until %s.", time_text(until)));
   PG_RETURN_INT32(claim_next_number(key.layout));
 }
 

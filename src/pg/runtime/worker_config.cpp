@@ -2,8 +2,9 @@
 // idle one maybe days later, and can then see an edit that was never reloaded. The postmaster's
 // copy is the true one, and a process has that from its start until the next reload.
 //
-// So the values are kept in shared memory, and only a process that has just started may change
-// them. Any other that disagrees has the postmaster start a worker, which does so and exits.
+// So the values are published in shared memory, and all processes go by those. One whose own copy
+// differs has the postmaster start a background worker, the reader, which publishes its values and
+// exits.
 #include "pg/runtime/worker_config.h"
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include <utility>
 
 #include "pg/base/clock.h"
+#include "pg/runtime/alerts.h"
 #include "pg/runtime/settings.h"
 #include "pg/runtime/shared_memory.h"
 #include "pg/types/layout_type.h"
@@ -21,7 +23,7 @@ namespace idgen::pg {
 namespace {
 
 constexpr Millis kLongestWait = 5000;
-constexpr Millis kRelaunchAfter = 100;
+constexpr Millis kRelaunchAfter = 500;
 
 // The three values, each ending with a NUL.
 struct Values {
@@ -34,6 +36,8 @@ struct Values {
     size += length;
     return length < room;
   }
+
+  [[nodiscard]] bool all_empty() const { return size == 3; }
 
   void assign(const Values& other) {
     size = other.size;
@@ -51,14 +55,16 @@ struct Published {
   std::uint64_t changes;        // zero until there are values
   std::uint64_t confirmations;  // also counts the times that they were found unchanged
   Millis launch_after;          // monotonic; until then a worker may be on its way
+  TimestampTz confirmed_at;
   Values values;
 };
 
 // The server's values, as this process last saw them.
 Values seen;
 
-// This process's own values and the published ones, when it was last told that those are right.
-std::optional<std::pair<TimestampTz, std::uint64_t>> settled;
+// Asking again is pointless until this process reloads, or the published values change. These are
+// its PgReloadTime and their count of changes when it last asked.
+std::optional<std::pair<TimestampTz, std::uint64_t>> asked_about;
 
 Result<> read_own_values(Values& own) {
   for (const char* name : {"idgen.registry", "idgen.datacenter", "idgen.worker_id"}) {
@@ -80,6 +86,7 @@ void publish(Published& published, const Values& own) {
     published.changes += published.values == own ? 0 : 1;
     published.values.assign(own);
     ++published.confirmations;
+    published.confirmed_at = GetCurrentTimestamp();
     published.launch_after = 0;
   }
 }
@@ -90,33 +97,53 @@ bool launch_reader() {
       background_worker("idgen settings reader", "idgen_settings_reader_main");
   worker.bgw_start_time = BgWorkerStart_PostmasterStart;
   worker.bgw_restart_time = BGW_NEVER_RESTART;
-  return RegisterDynamicBackgroundWorker(&worker, nullptr);
+  const bool launched = RegisterDynamicBackgroundWorker(&worker, nullptr);
+  if (!launched) {
+    Shared<Published>::with([](Published& published) { published.launch_after = 0; });
+  }
+  return launched;
+}
+
+// Without a reader, a new connection stands in for it, and older ones go on under the published
+// values. If there are none yet, only a process that sees no setting at all may issue.
+Result<> do_without_reader(const Values& own) {
+  constexpr Error kNoReader{ErrorCode::kNoKeeperSlot,
+                            "The configuration was reloaded, and no background worker could be "
+                            "started to read the server's settings.",
+                            "Use a new connection, which needs none. Check max_worker_processes."};
+  // Background workers can ignore reloads, and parallel ones take their leader's settings.
+  const bool never_reloaded =
+      !IsUnderPostmaster || (MyBgworkerEntry == nullptr && PgReloadTime <= MyStartTimestamp);
+  const bool known = Shared<Published>::with([&](Published& published) {
+    if (never_reloaded && published.confirmed_at <= MyStartTimestamp) {
+      publish(published, own);
+    }
+    seen.assign(published.changes > 0 ? published.values : own);
+    return published.changes > 0;
+  });
+  if (seen != own) {
+    alert(kNoReader);
+  }
+  return known || own.all_empty() ? Result<>{} : kNoReader;
 }
 
 // Brings `seen` up to date.
 Result<> agree_on_values(const Values& own) {
-  // Background workers can ignore reloads, and parallel ones take their leader's settings.
-  static bool first_time = true;
-  const bool just_started = std::exchange(first_time, false) && MyBgworkerEntry == nullptr &&
-                            (PgReloadTime < MyStartTimestamp || !IsUnderPostmaster);
-  std::optional<std::uint64_t> asked_at;
-  bool has_slot = true;
-  for (Deadline deadline(kLongestWait);;) {
+  std::optional<std::uint64_t> confirmations;  // when we first asked
+  bool out_of_time = false;
+  for (Deadline deadline(kLongestWait);; out_of_time = !deadline.sleep()) {
     bool launch = false;
     const bool agreed = Shared<Published>::with([&](Published& published) {
-      if (just_started) {
-        publish(published, own);
-      }
-      const std::pair state{PgReloadTime, published.changes};
+      confirmations = confirmations.value_or(published.confirmations);
+      const std::pair situation{PgReloadTime, published.changes};
+      const bool answered = published.confirmations > confirmations || asked_about == situation;
       // Within a long statement, our own values may be the older ones.
-      const bool behind = ConfigReloadPending != 0 && published.changes > 0;
-      if (published.values == own || settled == state || behind ||
-          published.confirmations > asked_at.value_or(published.confirmations)) {
-        settled = state;
+      const bool behind = ConfigReloadPending != 0;
+      if (published.changes > 0 && (published.values == own || answered || behind || out_of_time)) {
+        asked_about = situation;
         seen.assign(published.values);
         return true;
       }
-      asked_at = published.confirmations;
       launch = monotonic_ms() >= published.launch_after;
       published.launch_after = launch ? monotonic_ms() + kRelaunchAfter : published.launch_after;
       return false;
@@ -124,12 +151,11 @@ Result<> agree_on_values(const Values& own) {
     if (agreed) {
       return {};
     }
-    has_slot = launch ? launch_reader() : has_slot;
-    if (!deadline.sleep()) {
-      return Error{has_slot ? ErrorCode::kBusy : ErrorCode::kNoKeeperSlot,
-                   "The configuration was reloaded, and no background worker could be started to "
-                   "read the server's settings.",
-                   "Use a new connection, which needs none. Check max_worker_processes."};
+    if (out_of_time || (launch && !launch_reader())) {
+      // A slot may come free, which is worth the wait only if the call would fail.
+      if (const auto result = do_without_reader(own); result || out_of_time) {
+        return result;
+      }
     }
   }
 }

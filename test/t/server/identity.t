@@ -87,6 +87,17 @@ for my $staged ([ 'idgen.worker_id', 7 ], [ 'idgen.registry', 'host=' . $node->h
 }
 is($node->sql('SELECT string_agg(DISTINCT worker::text, $$ $$) FROM idgen.lease'), 1, 'no other number was claimed');
 
+# An edit with a typo makes an idle backend give up on the reload, so it keeps the old number.
+$node->restart;
+my $stale = $node->session;
+$stale->query_safe('SELECT 1');
+reconfigure($node, 'idgen.worker_id', 2);
+my $conf = slurp_file($node->data_dir . '/postgresql.conf');
+$node->append_conf('postgresql.conf', 'shared_bufers = 1');
+is($stale->query_safe("SHOW idgen.worker_id;\n$draw"), "1\n2", q{a backend that missed a reload issues under the server's number});
+$stale->quit;
+write_file($node->data_dir . '/postgresql.conf', $conf);
+
 # A pool opens no new connection that could tell shared memory of a reload.
 sub reload_from {
     my ($session, $worker) = @_;
@@ -105,10 +116,27 @@ $node->restart;
 $pooled = $node->session;
 is($pooled->query_safe($draw), 8, 'a server without background workers issues');
 reload_from($pooled, 9);
-is(($pooled->query("$draw FROM pg_sleep(0.1)"))[0], q{}, 'an old connection that cannot know its identity does not');
-like(slurp_file($node->logfile), qr/DETAIL:.*no\ background\ worker.*\n.*HINT:.*new\ connection/x, 'and says why');
-is($node->sql($draw),           9, 'a new connection knows');
-is(($pooled->query($draw))[0], 9, 'and the old one follows it');
+is($pooled->query_safe("$draw FROM pg_sleep(0.1)"), 8, 'an old connection goes on under the number of all others');
+is(alerts_in_log($node, 'no_keeper_slot') > 0,      1, 'with an alert');
+is($node->sql($draw),                               9, 'a new connection brings the reload');
+is($pooled->query_safe("$draw FROM pg_sleep(0.1)"), 9, 'and the old one follows it');
 $pooled->quit;
+
+# Here nothing has told shared memory of the settings yet.
+sub first_id_after_reload {
+    $node->restart;
+    my $session = $node->session;
+    $session->query_safe('SELECT 1');
+    reconfigure($node);
+    my ($worker) = $session->query($draw);
+    $session->quit;
+    return $worker;
+}
+
+is(first_id_after_reload(), q{}, 'a connection that cannot know the number issues nothing');
+like(slurp_file($node->logfile), qr/DETAIL:.*no\ background\ worker.*\n.*HINT:.*new\ connection/x, 'and says why');
+$node->sql('ALTER SYSTEM RESET ALL');
+reconfigure($node, 'idgen.worker_id', q{});
+like(first_id_after_reload(), qr/\A\d+\z/x, 'with nothing configured, it issues');
 
 done_testing;

@@ -28,7 +28,7 @@ sub has_moved_on {
     my $id = next_id($node);
     isnt($worker, worker_of($ahead), "$name: the number is new");
     is(worker_of($id), $worker, "$name: IDs flow under it");
-    is($node->sql(<<~"SQL"), 't|t', "$name: at the present time, and the old one is barred beyond its last ID");
+    is($node->sql(<<~"SQL"), 't|t', "$name: at the present time, and the old one is in quarantine beyond its last ID");
         SELECT snowflake_timestamp($id) <= clock_timestamp(), max(valid_until) > snowflake_timestamp($ahead)
         FROM idgen.lease WHERE source = 'retired' AND worker = @{[ worker_of($ahead) ]}
         SQL
@@ -75,7 +75,7 @@ $node->restart;
 is(status_of($node, 'state'), 'checkpoint_ahead', 'a checkpoint beyond all time is reported');
 $node->sql($retire);
 is($node->sql("SELECT max(valid_until) = (SELECT layout_ends_at FROM idgen.status) FROM idgen.lease WHERE worker = $worker"),
-    't', 'and bars its number for as long as the layout lasts');
+    't', 'and keeps its number in quarantine for as long as the layout lasts');
 
 $node->sql('CREATE UNLOGGED TABLE ids (id bigint DEFAULT next_snowflake()); CREATE TABLE stop ()');
 my @jobs = map { start_job($node, "client$_", <<~'SQL') } 1 .. 3;
@@ -95,7 +95,7 @@ $node->sql('INSERT INTO stop DEFAULT VALUES');
 is(join(q{}, map { finish_job($_) } @jobs), q{}, 'retiring under load fails no caller');
 is($node->sql('SELECT count(*) - count(DISTINCT id), count(DISTINCT id >> 12 & 1023) FROM ids'),
     '0|6', 'and repeats no ID');
-is($node->sql(<<~'SQL'), 0, 'no ID lies beyond the bar of its number');
+is($node->sql(<<~'SQL'), 0, 'no ID lies beyond the quarantine of its number');
     SELECT count(*) FROM ids JOIN idgen.lease ON worker = id >> 12 & 1023 WHERE snowflake_timestamp(id) >= valid_until
     SQL
 
@@ -106,21 +106,21 @@ $node->sql($retire, 'narrow');
 issue_ahead('narrow');
 is($node->sqlstate($retire, 'narrow'), 'SF006', 'the last number has no successor');
 refused($node->error('SELECT next_snowflake()', 'narrow'),
-    'SF006', qr/Every\ number\ is\ barred/x, qr/idgen[.]lease/x, 'and no barred number is used');
+    'SF006', qr/Every\ number\ is\ in\ quarantine/x, qr/idgen[.]lease/x, 'and none is used');
 is(status_of($node, 'state, healthy', 'narrow'), 'no_free_worker|f', 'the status says so');
 $node->set_clock($year + 10);
-is($node->sqlstate('SELECT next_snowflake()', 'narrow'), '00000', 'until its bar has passed');
+is($node->sqlstate('SELECT next_snowflake()', 'narrow'), '00000', 'until its quarantine has passed');
 $node->set_clock(0);
 
-# The bar goes with the extension. The layout has so many numbers that chance picks none twice.
+# The quarantine goes with the extension. The layout has so many numbers that chance picks none twice.
 my $wide = 'worker_bits=20 sequence_bits=2';
 my $next_worker = 'SELECT (snowflake_decode(next_snowflake())).worker';
 new_database($node, 'recreated', $wide);
-my $barred = $node->sql($next_worker, 'recreated');
+my $retired = $node->sql($next_worker, 'recreated');
 issue_ahead('recreated');
 $node->sql("$retire; DROP EXTENSION idgen; CREATE EXTENSION idgen; SELECT idgen.configure('$wide')", 'recreated');
 $node->restart;
-isnt($node->sql($next_worker, 'recreated'), $barred, 'an extension that is created again has a new number');
+isnt($node->sql($next_worker, 'recreated'), $retired, 'an extension that is created again has a new number');
 
 my ($old, $new) = split /\n/x,
   $node->sql('SELECT generate_series(0, 1023) EXCEPT SELECT worker FROM idgen.lease LIMIT 2');
@@ -134,7 +134,7 @@ has_moved_on($ahead, $new, 'idgen.worker_id');
 
 $node->append_conf('postgresql.conf', "idgen.worker_id = $old");
 $node->restart;
-is(status_of($node, 'state, healthy'), 'checkpoint_ahead|f', 'asked for again, the barred number is reported');
+is(status_of($node, 'state, healthy'), 'checkpoint_ahead|f', 'asked for again, the retired number is reported');
 is($node->sqlstate('SELECT next_snowflake()'), 'SF002',      'and refused');
 
 done_testing;
