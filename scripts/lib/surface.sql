@@ -5,11 +5,13 @@ WITH member AS (
   SELECT classid, objid FROM pg_depend
   WHERE deptype = 'e' AND refobjid IN (SELECT oid FROM pg_extension WHERE extname IN ('idgen', 'idgen_online'))
     -- A leading underscore marks what is private.
-    AND pg_describe_object(classid, objid, 0) !~ 'idgen(_online)?\._')
+    AND (pg_identify_object(classid, objid, 0)).identity !~ '^idgen(_online)?\._')
 SELECT format('%s %s(%s) returns %s, %s',
               CASE prokind WHEN 'p' THEN 'procedure' ELSE 'function' END,
               concat(nullif(pronamespace::regnamespace::text, 'public') || '.', proname),
-              pg_get_function_arguments(oid), coalesce(pg_get_function_result(oid), 'nothing'),
+              -- Callers pass a plain timestamptz for this domain, which only steers overloading.
+              replace(pg_get_function_arguments(oid), 'idgen._timestamptz', 'timestamp with time zone'),
+              coalesce(pg_get_function_result(oid), 'nothing'),
               CASE provolatile WHEN 'i' THEN 'immutable' WHEN 's' THEN 'stable' ELSE 'volatile' END)
 FROM member JOIN pg_proc ON (classid, objid) = (tableoid, oid)
 WHERE prorettype <> 'trigger'::regtype
