@@ -218,13 +218,36 @@ END
 $$;
 COMMENT ON FUNCTION idgen._column_default IS 'internal: the default of a column or of its domain';
 
-CREATE FUNCTION idgen._snowflake_default() RETURNS text
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+-- The owner of the extension's schema can rename it, and put other functions under its old name. So
+-- no function's text names that schema: these bodies are bound to their callees once and for all.
+CREATE FUNCTION idgen._new_id() RETURNS bigint
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN @extschema@.next_snowflake();
+COMMENT ON FUNCTION idgen._new_id IS 'internal: next_snowflake()';
+
+CREATE FUNCTION idgen._lowest_id(ts timestamptz) RETURNS bigint
+LANGUAGE sql STABLE STRICT PARALLEL SAFE RETURN @extschema@.snowflake_min(ts);
+COMMENT ON FUNCTION idgen._lowest_id IS 'internal: snowflake_min()';
+
+CREATE FUNCTION idgen._highest_id(ts timestamptz) RETURNS bigint
+LANGUAGE sql STABLE STRICT PARALLEL SAFE RETURN @extschema@.snowflake_max(ts);
+COMMENT ON FUNCTION idgen._highest_id IS 'internal: snowflake_max()';
+
+CREATE OR REPLACE FUNCTION idgen._wait_for_next_tick() RETURNS void
+LANGUAGE plpgsql VOLATILE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  present bigint := idgen._highest_id(clock_timestamp());
 BEGIN
-  RETURN '@extschema@.next_snowflake()'::regprocedure::text;
+  FOR sleeps IN 1..1000 LOOP
+    EXIT WHEN idgen._lowest_id(clock_timestamp()) > present;
+    PERFORM pg_sleep(0.001);
+  END LOOP;
 END
 $$;
+
+CREATE FUNCTION idgen._snowflake_default() RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
+RETURN '@extschema@.next_snowflake()'::regprocedure::text;
 COMMENT ON FUNCTION idgen._snowflake_default IS 'internal: the default of an adopted column';
 
 CREATE FUNCTION idgen._is_snowflake_default(expression text) RETURNS boolean
@@ -1157,7 +1180,7 @@ BEGIN
     ELSE 'SELECT max(%2$I) FILTER (WHERE %2$I <= $2), max(%2$I) FILTER (WHERE %2$I > $2) FROM %1$s WHERE %2$I >= $1'
     END, tbl, col)
   INTO ahead, beyond
-  USING @extschema@.snowflake_min(clock_timestamp()), @extschema@.snowflake_max('infinity'::timestamptz);
+  USING idgen._lowest_id(clock_timestamp()), idgen._highest_id('infinity'::timestamptz);
 END
 $$;
 COMMENT ON FUNCTION idgen._greatest_keys IS
@@ -1184,7 +1207,7 @@ BEGIN
       format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', tbl))::idgen._obstacle;
   ELSIF may_scan OR idgen._is_indexed(tbl, col) THEN
     SELECT * INTO greatest_key, beyond FROM idgen._greatest_keys(tbl, col);
-    present := @extschema@.snowflake_max(clock_timestamp());
+    present := idgen._highest_id(clock_timestamp());
   END IF;
 
   IF greatest_key > present THEN
@@ -1249,7 +1272,7 @@ CREATE FUNCTION idgen._constraint_obstacles(tbl regclass, col name) RETURNS SETO
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
 SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
 DECLARE
-  new_id bigint := @extschema@.snowflake_min(clock_timestamp());
+  new_id bigint := idgen._lowest_id(clock_timestamp());
   target pg_attribute;
 BEGIN
   SELECT * INTO target FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col;
@@ -1773,7 +1796,7 @@ BEGIN
   RETURN QUERY
   WITH keyed AS MATERIALIZED (
     SELECT p.partrelid::regclass AS parent, nullif(p.partdefid, 0)::regclass AS catch_all, a.attname,
-      @extschema@.snowflake_min(clock_timestamp()) AS id
+      idgen._lowest_id(clock_timestamp()) AS id
     FROM pg_partitioned_table p JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.partrelid, p.partattrs[0])
     WHERE p.partstrat <> 'h' AND idgen._integer_type(a.atttypid) IS NOT NULL
   )
@@ -2234,7 +2257,7 @@ BEGIN
     RETURN QUERY SELECT s.statement FROM idgen._widening_steps(idgen._columns_to_widen(tbl, col)) s;
   ELSE
     -- Proves that inserts will get IDs, and freezes the layout that the keys were checked against.
-    PERFORM @extschema@.next_snowflake();
+    PERFORM idgen._new_id();
     PERFORM idgen._wait_for_next_tick() WHERE scans;
     PERFORM idgen._lock_for_widening(nullif(idgen._columns_to_widen(tbl, col), '{}'), wait);
     PERFORM idgen._lock_families(ARRAY[tbl], exclusive => true, wait => wait);
@@ -2296,7 +2319,7 @@ BEGIN
   FROM idgen._tasks(schemas COLLATE "default", widen) t;
   PERFORM idgen._raise_warnings(warnings);
   -- No table is rewritten for a generator that cannot issue.
-  PERFORM @extschema@.next_snowflake() WHERE tasks <> '{}';
+  PERFORM idgen._new_id() WHERE tasks <> '{}';
 END
 $$;
 COMMENT ON FUNCTION idgen._begin_adoption IS 'internal: plans the work of adopt_all';
@@ -2427,7 +2450,7 @@ BEGIN
     RETURN NEXT format('ALTER SEQUENCE %s AS bigint NO MAXVALUE;', own.seq);
     RETURN NEXT format('SELECT pg_catalog.setval(%1$L, max(%2$I)) FROM %3$s '
                        'WHERE %2$I BETWEEN (SELECT last_value FROM %1$s) AND %4$s;',
-                       own.seq, col, own.tbl, @extschema@.snowflake_max('infinity'::timestamptz));
+                       own.seq, col, own.tbl, idgen._highest_id('infinity'::timestamptz));
   END LOOP;
 END
 $$;
@@ -2536,6 +2559,11 @@ LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp A
                    coalesce(idgen._first_id(ends, true), 9223372036854775807))
 $$;
 COMMENT ON FUNCTION idgen._ids_between(timestamptz, timestamptz) IS 'internal: the IDs of a span of time';
+
+CREATE FUNCTION idgen._first_hour() RETURNS int8range
+LANGUAGE sql STABLE STRICT PARALLEL SAFE
+RETURN (SELECT idgen._ids_between(epoch, epoch + interval '1 hour') FROM @extschema@.snowflake_layout_info());
+COMMENT ON FUNCTION idgen._first_hour() IS 'internal: the IDs of the layout''s first hour';
 
 -- Periods count from Monday, 1 January 2001, and years from year 0, so every call finds the same ones.
 CREATE FUNCTION idgen._calendar_periods(every interval, ahead integer, present timestamptz)
@@ -2697,8 +2725,7 @@ DECLARE
   key name := idgen._partition_key(tbl);
   expired int8range := idgen._ids_between('-infinity', cutoff);
   -- A sequence's keys tell no age. They fit an integer, or else read as the layout's first hour.
-  serial_keys int8range := int8range(0, 2147483648) + (
-    SELECT idgen._ids_between(epoch, epoch + interval '1 hour') FROM @extschema@.snowflake_layout_info());
+  serial_keys int8range := int8range(0, 2147483648) + idgen._first_hour();
   member regclass;
   ids int8range;
 BEGIN

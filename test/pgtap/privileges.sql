@@ -32,7 +32,7 @@ FROM (VALUES
   ('function', 'snowflake_make snowflake_make snowflake_from_token snowflake_to_token
     _first_id _last_id _timestamp_support maintain_partitions _calendar_periods _greatest_key_in
     _ids_between _partition_comment _partition_key _partition_name _partitions _partitions_to_create
-    _partitions_to_retire', 'EXECUTE', 'anyone'),
+    _partitions_to_retire _first_hour _new_id _lowest_id _highest_id', 'EXECUTE', 'anyone'),
   ('type', '_timestamptz', 'USAGE', 'anyone'),
   -- Helpers of idgen.adopt(), which run with the caller's rights.
   ('function', '_adopt _adoption_candidates _alter_statements _announce_adoption _begin_adoption

@@ -125,13 +125,24 @@ END
 $$;
 COMMENT ON FUNCTION idgen._column_default IS 'internal: the default of a column or of its domain';
 
+-- The owner of the extension's schema can rename it, and put other functions under its old name. So
+-- no function's text names that schema: these bodies are bound to their callees once and for all.
+CREATE FUNCTION idgen._new_id() RETURNS bigint
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN @extschema@.next_snowflake();
+COMMENT ON FUNCTION idgen._new_id IS 'internal: next_snowflake()';
+
+CREATE FUNCTION idgen._lowest_id(ts timestamptz) RETURNS bigint
+LANGUAGE sql STABLE STRICT PARALLEL SAFE RETURN @extschema@.snowflake_min(ts);
+COMMENT ON FUNCTION idgen._lowest_id IS 'internal: snowflake_min()';
+
+CREATE FUNCTION idgen._highest_id(ts timestamptz) RETURNS bigint
+LANGUAGE sql STABLE STRICT PARALLEL SAFE RETURN @extschema@.snowflake_max(ts);
+COMMENT ON FUNCTION idgen._highest_id IS 'internal: snowflake_max()';
+
 CREATE FUNCTION idgen._snowflake_default() RETURNS text
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
-BEGIN
-  RETURN '@extschema@.next_snowflake()'::regprocedure::text;
-END
-$$;
+LANGUAGE sql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
+RETURN '@extschema@.next_snowflake()'::regprocedure::text;
 COMMENT ON FUNCTION idgen._snowflake_default IS 'internal: the default of an adopted column';
 
 -- The default may name the layout.

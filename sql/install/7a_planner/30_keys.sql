@@ -26,7 +26,7 @@ BEGIN
     ELSE 'SELECT max(%2$I) FILTER (WHERE %2$I <= $2), max(%2$I) FILTER (WHERE %2$I > $2) FROM %1$s WHERE %2$I >= $1'
     END, tbl, col)
   INTO ahead, beyond
-  USING @extschema@.snowflake_min(clock_timestamp()), @extschema@.snowflake_max('infinity'::timestamptz);
+  USING idgen._lowest_id(clock_timestamp()), idgen._highest_id('infinity'::timestamptz);
 END
 $$;
 COMMENT ON FUNCTION idgen._greatest_keys IS
@@ -55,7 +55,7 @@ BEGIN
       format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', tbl))::idgen._obstacle;
   ELSIF may_scan OR idgen._is_indexed(tbl, col) THEN
     SELECT * INTO greatest_key, beyond FROM idgen._greatest_keys(tbl, col);
-    present := @extschema@.snowflake_max(clock_timestamp());
+    present := idgen._highest_id(clock_timestamp());
   END IF;
 
   IF greatest_key > present THEN
@@ -86,10 +86,10 @@ COMMENT ON FUNCTION idgen._key_obstacles IS 'internal: keys that new IDs would m
 CREATE FUNCTION idgen._wait_for_next_tick() RETURNS void
 LANGUAGE plpgsql VOLATILE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  present bigint := @extschema@.snowflake_max(clock_timestamp());
+  present bigint := idgen._highest_id(clock_timestamp());
 BEGIN
   FOR sleeps IN 1..1000 LOOP
-    EXIT WHEN @extschema@.snowflake_min(clock_timestamp()) > present;
+    EXIT WHEN idgen._lowest_id(clock_timestamp()) > present;
     PERFORM pg_sleep(0.001);
   END LOOP;
 END

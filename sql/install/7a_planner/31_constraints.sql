@@ -40,7 +40,7 @@ CREATE FUNCTION idgen._constraint_obstacles(tbl regclass, col name) RETURNS SETO
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
 SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
 DECLARE
-  new_id bigint := @extschema@.snowflake_min(clock_timestamp());
+  new_id bigint := idgen._lowest_id(clock_timestamp());
   target pg_attribute;
 BEGIN
   SELECT * INTO target FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col;

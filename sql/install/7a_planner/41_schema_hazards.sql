@@ -155,7 +155,7 @@ BEGIN
   RETURN QUERY
   WITH keyed AS MATERIALIZED (
     SELECT p.partrelid::regclass AS parent, nullif(p.partdefid, 0)::regclass AS catch_all, a.attname,
-      @extschema@.snowflake_min(clock_timestamp()) AS id
+      idgen._lowest_id(clock_timestamp()) AS id
     FROM pg_partitioned_table p JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.partrelid, p.partattrs[0])
     WHERE p.partstrat <> 'h' AND idgen._integer_type(a.atttypid) IS NOT NULL
   )

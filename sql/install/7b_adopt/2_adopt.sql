@@ -116,7 +116,7 @@ BEGIN
     RETURN QUERY SELECT s.statement FROM idgen._widening_steps(idgen._columns_to_widen(tbl, col)) s;
   ELSE
     -- Proves that inserts will get IDs, and freezes the layout that the keys were checked against.
-    PERFORM @extschema@.next_snowflake();
+    PERFORM idgen._new_id();
     PERFORM idgen._wait_for_next_tick() WHERE scans;
     PERFORM idgen._lock_for_widening(nullif(idgen._columns_to_widen(tbl, col), '{}'), wait);
     PERFORM idgen._lock_families(ARRAY[tbl], exclusive => true, wait => wait);

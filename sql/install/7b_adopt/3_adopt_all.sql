@@ -18,7 +18,7 @@ BEGIN
   FROM idgen._tasks(schemas COLLATE "default", widen) t;
   PERFORM idgen._raise_warnings(warnings);
   -- No table is rewritten for a generator that cannot issue.
-  PERFORM @extschema@.next_snowflake() WHERE tasks <> '{}';
+  PERFORM idgen._new_id() WHERE tasks <> '{}';
 END
 $$;
 COMMENT ON FUNCTION idgen._begin_adoption IS 'internal: plans the work of adopt_all';

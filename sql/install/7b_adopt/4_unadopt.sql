@@ -38,7 +38,7 @@ BEGIN
     RETURN NEXT format('ALTER SEQUENCE %s AS bigint NO MAXVALUE;', own.seq);
     RETURN NEXT format('SELECT pg_catalog.setval(%1$L, max(%2$I)) FROM %3$s '
                        'WHERE %2$I BETWEEN (SELECT last_value FROM %1$s) AND %4$s;',
-                       own.seq, col, own.tbl, @extschema@.snowflake_max('infinity'::timestamptz));
+                       own.seq, col, own.tbl, idgen._highest_id('infinity'::timestamptz));
   END LOOP;
 END
 $$;

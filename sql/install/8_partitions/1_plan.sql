@@ -8,6 +8,11 @@ LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp A
 $$;
 COMMENT ON FUNCTION idgen._ids_between(timestamptz, timestamptz) IS 'internal: the IDs of a span of time';
 
+CREATE FUNCTION idgen._first_hour() RETURNS int8range
+LANGUAGE sql STABLE STRICT PARALLEL SAFE
+RETURN (SELECT idgen._ids_between(epoch, epoch + interval '1 hour') FROM @extschema@.snowflake_layout_info());
+COMMENT ON FUNCTION idgen._first_hour() IS 'internal: the IDs of the layout''s first hour';
+
 -- Periods count from Monday, 1 January 2001, and years from year 0, so every call finds the same ones.
 CREATE FUNCTION idgen._calendar_periods(every interval, ahead integer, present timestamptz)
 RETURNS TABLE (label text, ids int8range)
@@ -168,8 +173,7 @@ DECLARE
   key name := idgen._partition_key(tbl);
   expired int8range := idgen._ids_between('-infinity', cutoff);
   -- A sequence's keys tell no age. They fit an integer, or else read as the layout's first hour.
-  serial_keys int8range := int8range(0, 2147483648) + (
-    SELECT idgen._ids_between(epoch, epoch + interval '1 hour') FROM @extschema@.snowflake_layout_info());
+  serial_keys int8range := int8range(0, 2147483648) + idgen._first_hour();
   member regclass;
   ids int8range;
 BEGIN

@@ -74,6 +74,14 @@ app_sql($node, <<~"SQL", $db);
 is($node->sql($objects, $db), $node->sql($objects),
     'a schema, default privileges, decoys and settings of the caller leave no trace in the objects');
 
+# The owner of the extension's schema can rename it, and put other functions under its old name.
+$db = owned_database($node);
+is(app_sql($node, <<~"SQL", $db), q{}, "no function's text names the extension's schema");
+    CREATE SCHEMA first_home;
+    $create SCHEMA first_home;
+    SELECT oid::regprocedure FROM pg_proc WHERE prosrc LIKE '%first_home%';
+    SQL
+
 # With SCHEMA idgen the owner keeps that schema, and so can put another in its place.
 $db = owned_database($node);
 app_sql($node, "CREATE SCHEMA idgen; $create SCHEMA idgen; ALTER SCHEMA idgen RENAME TO moved; CREATE SCHEMA idgen", $db);
