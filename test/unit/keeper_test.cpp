@@ -125,6 +125,12 @@ TEST_F(KeeperWithLease, RepeatsARenewalUntilItIsAnswered) {
   EXPECT_EQ(next.held.until, 12'000);
 }
 
+TEST_F(KeeperWithLease, NeverMovesTheStartOfItsLeaseBack) {
+  next_request();
+  keeper.on_reply(Lease{2, 500, 12'000}, now);
+  EXPECT_EQ(keeper.lease(), (Lease{2, 1000, 12'000}));
+}
+
 TEST_F(KeeperWithLease, RenewsEarlyIfTheClockJumpsPastTheLease) {
   pass(200);
   EXPECT_FALSE(poll());

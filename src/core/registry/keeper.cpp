@@ -64,7 +64,8 @@ Keeper::Event Keeper::on_reply(const Result<Lease>& reply, Clocks now,
   if (reply) {
     // What was taken from the old lease must lie in the new one, or a release could give it back.
     IDGEN_ASSERT(!lease() || (reply->worker == lease_.worker && reply->until >= lease_.until));
-    lease_ = *reply;
+    // After a failover, a renewal can name the start of a lease that a copy of this machine had.
+    lease_ = {reply->worker, std::max(reply->from, lease() ? lease_.from : 0), reply->until};
     registry_layout_ = layout_;
     state_ = state_ == State::kRetiring ? State::kRetiring : State::kHolding;
     // The registry may grant less than was asked for, or repeat an old answer.
