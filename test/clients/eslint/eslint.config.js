@@ -1,4 +1,5 @@
 import js from '@eslint/js';
+import typescript from '@typescript-eslint/parser';
 
 export default [
   js.configs.recommended,
@@ -6,4 +7,5 @@ export default [
     languageOptions: { globals: { console: 'readonly', process: 'readonly' } },
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
+  { files: ['**/*.ts'], languageOptions: { parser: typescript } },
 ];
