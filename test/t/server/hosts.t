@@ -27,5 +27,9 @@ for my $run ('first run', 'next run') {
     is(status_of($node, 'state'), 'ready', "$run: and another backend finds the same shared memory");
     $highest = $id;
 }
+SKIP: {
+    skip 'the main segment is not used, or not certain to be full', 1 if $node->pg_version >= 17 || $ENV{IDGEN_PRELOAD};
+    ok(-s $node->data_dir . '/pg_dynshmem/idgen', 'the main segment really was full');
+}
 
 done_testing;

@@ -8,7 +8,7 @@ use Test::More;
 my $node = new_node('main', start => 0, conf => "fsync = on\nautovacuum = off");
 $node->start_with('slow_fdatasync');
 $node->sql('CREATE EXTENSION idgen');
-my $standby = new_standby('standby', $node, conf => 'fsync = off');
+my $standby = new_standby('standby', $node, conf => 'fsync = off', faketime => 1);
 my $highest = next_id($node);
 
 sub flushes_take {
@@ -53,6 +53,8 @@ flushes_take(0);
 $node->wait_for(q{SELECT next_snowflake() > 0 AND checkpoint_lead > '3 s' FROM idgen.status});
 $node->wait_for_catchup($standby);
 $standby->promote;
+# However long that took, the checkpoint is now further ahead than the usual window.
+$standby->step_clock(status_of($standby, 'extract(epoch FROM checkpoint_lead)') - 3.5);
 is_higher(next_id($standby), 'a promoted standby waits for the wider window, and does not blame its clock');
 
 done_testing;
