@@ -46,6 +46,10 @@ CREATE TABLE idgen_online._copy (
 );
 COMMENT ON TABLE idgen_online._copy IS 'internal: one row for each table or partition being copied';
 
+-- Without a policy, this keeps out the members of pg_read_all_data and pg_write_all_data.
+ALTER TABLE idgen_online._job ENABLE ROW LEVEL SECURITY;
+ALTER TABLE idgen_online._copy ENABLE ROW LEVEL SECURITY;
+
 CREATE TABLE idgen_online._log (rel oid, key bytea) WITH (autovacuum_enabled = false);
 COMMENT ON TABLE idgen_online._log IS 'internal: the empty model of each log of changed keys';
 

@@ -6,7 +6,9 @@ LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, p
 DECLARE
   clone regclass := idgen_online._clone(model, table_name, widened);
 BEGIN
-  EXECUTE format('ALTER TABLE %s SET (autovacuum_enabled = false)', clone);
+  -- A twin lacks the policies of its table, so it shows no rows to anyone whom those bind.
+  EXECUTE format('ALTER TABLE %s SET (autovacuum_enabled = false), '
+                 'ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', clone);
   EXECUTE format('ALTER EXTENSION idgen_online ADD TABLE %s', clone);
   RETURN clone;
 END
@@ -32,12 +34,28 @@ $$;
 COMMENT ON FUNCTION idgen_online._cloned_index IS
   'internal: the index on a clone that stands for an index of its table, or null';
 
+-- The library's functions are strict: given a null, they would copy nothing and find no difference.
+CREATE FUNCTION idgen_online._twin_key_index(copy idgen_online._copy) RETURNS regclass
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  twin_index regclass := idgen_online._cloned_index(copy.key_index, copy.twin);
+BEGIN
+  IF twin_index IS NULL THEN
+    PERFORM idgen_online._give_up(format('The copy of %s has lost its index.', copy.rel));
+  END IF;
+  RETURN twin_index;
+END
+$$;
+COMMENT ON FUNCTION idgen_online._twin_key_index IS
+  'internal: the index by which the rows of a twin are found; gives up if it is gone';
+
 -- Never unique: the rows of a twin are of different ages until it has caught up.
 CREATE FUNCTION idgen_online._clone_index(original regclass, clone regclass) RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
 SET search_path = pg_catalog, pg_temp SET default_tablespace = ''
 SET extra_float_digits = 3 SET datestyle = 'ISO' SET array_nulls = on AS $$
 DECLARE
+  definition text := pg_get_indexdef(original);
   head text;
   tablespace name;
 BEGIN
@@ -47,9 +65,13 @@ BEGIN
   FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
   LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace
   WHERE i.indexrelid = original;
+  -- No lock keeps an index or a schema from being renamed. A cut inside a name would make it SQL.
+  IF definition ^@ head IS NOT TRUE THEN
+    RAISE lock_not_available USING MESSAGE = format('index %s or its table was renamed just now', original);
+  END IF;
   PERFORM set_config('default_tablespace', tablespace, true);
   EXECUTE format('CREATE INDEX index_%s_%s ON %s %s', original::oid, clone::oid, clone,
-                 substr(pg_get_indexdef(original), length(head) + 1));
+                 substr(definition, length(head) + 1));
 END
 $$;
 COMMENT ON FUNCTION idgen_online._clone_index IS 'internal: builds an index of a table on its clone';
@@ -124,8 +146,7 @@ BEGIN
   LOOP
     SELECT * INTO STRICT copy FROM idgen_online._copy c WHERE c.rel = changed.rel;
     PERFORM idgen_online._check_unchanged(copy);
-    PERFORM idgen_online._copy_keys(
-      copy.key_index, idgen_online._cloned_index(copy.key_index, copy.twin), changed.keys);
+    PERFORM idgen_online._copy_keys(copy.key_index, idgen_online._twin_key_index(copy), changed.keys);
     taken := taken + changed.entries;
     last := greatest(last, changed.last);
   END LOOP;
@@ -178,7 +199,7 @@ BEGIN
   PERFORM idgen_online._check_unchanged(copy);
   EXECUTE format('SELECT idgen_online._verify($1, $2, ARRAY(SELECT DISTINCT key FROM %s WHERE rel = $3))',
                  job.log)
-  INTO difference USING copy.key_index, idgen_online._cloned_index(copy.key_index, copy.twin), copy.rel;
+  INTO difference USING copy.key_index, idgen_online._twin_key_index(copy), copy.rel;
   IF difference IS NOT NULL THEN
     PERFORM idgen_online._check_unchanged(copy);
     PERFORM idgen_online._give_up(format('The copy of %s %s.', copy.rel, difference));

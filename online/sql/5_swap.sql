@@ -83,6 +83,26 @@ END
 $$;
 COMMENT ON FUNCTION idgen_online._check_no_dump IS 'internal: puts the swap off while pg_dump is connected';
 
+-- ALTER TYPE binds checks and indexes to the bigint form of a function, and checks no row against it,
+-- as the tables are empty then. PostgreSQL records no dependency on its own functions.
+CREATE FUNCTION idgen_online._enforced_calls(tables regclass[]) RETURNS text[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN ARRAY(
+    SELECT format('%s on %s', pg_describe_object(d.refclassid, d.refobjid, 0), t)
+    FROM unnest(tables) t, LATERAL (
+      SELECT k.tableoid, k.oid FROM pg_constraint k WHERE k.conrelid = t AND k.contype = 'c' AND k.convalidated
+      UNION ALL
+      SELECT 'pg_class'::regclass, i.indexrelid FROM pg_index i
+      WHERE i.indrelid = t AND (i.indisunique OR i.indisexclusion)
+    ) rule (classid, objid)
+    JOIN pg_depend d USING (classid, objid)
+    WHERE d.refclassid = ANY ('{pg_proc,pg_operator}'::regclass[]));
+END
+$$;
+COMMENT ON FUNCTION idgen_online._enforced_calls IS
+  'internal: the functions and operators that checks and unique or exclusion indexes call';
+
 -- A rehearsal leaves out what takes time, and drops nothing. Its caller must roll it back.
 CREATE FUNCTION idgen_online._swap(job idgen_online._job, lock_timeout interval, rehearsal boolean)
 RETURNS void
@@ -98,6 +118,7 @@ DECLARE
   exchanges idgen_online._exchange[];
   exchange idgen_online._exchange;
   plan idgen_online._planned[];
+  calls text[];
 BEGIN
   PERFORM idgen_online._hold_off_ddl(locked);
   IF columns <> idgen._columns_to_widen(job.tbl, job.col)
@@ -113,6 +134,7 @@ BEGIN
   END IF;
 
   plan := idgen_online._plan(columns);
+  calls := idgen_online._enforced_calls(tables);
   exchanges := ARRAY(
     SELECT idgen_online._prepare_exchange(t.rel, c.twin)
     FROM idgen_online._touched_tables(columns) t
@@ -125,10 +147,15 @@ BEGIN
 
   PERFORM idgen_online._lock_all(locked, 'AccessExclusiveLock', lock_timeout);
   PERFORM idgen._limit_lock_wait(lock_timeout);
-  PERFORM idgen_online._drain(job);
+  -- Dropping comes first, as it fires event triggers, which may write to the tables.
   PERFORM idgen_online._run_phase(plan, 'drop');
+  PERFORM idgen_online._drain(job);
   PERFORM idgen_online._swap_storage(e.rel, e.stand_in) FROM unnest(exchanges) e;
   PERFORM idgen_online._run_phase(plan, 'alter');
+  PERFORM idgen_online._refuse(job.tbl, job.col, string_agg(format(
+    'A constraint or unique index would come to use %s, and the rows cannot be checked against that. '
+    'Drop it first and create it again afterwards.', added), E'\n'))
+  FROM (SELECT unnest(idgen_online._enforced_calls(tables)) EXCEPT ALL SELECT unnest(calls)) c (added);
   FOREACH exchange IN ARRAY exchanges LOOP
     IF pg_relation_size(exchange.rel) > 0 THEN
       PERFORM idgen_online._refuse(job.tbl, job.col, format(

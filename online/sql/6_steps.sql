@@ -92,6 +92,9 @@ BEGIN
     IF job.phase <> 'analyzing' THEN
       PERFORM idgen_online._check_all_unchanged(job);
     END IF;
+    -- Anything may have happened to the twins since the last call verified them.
+    UPDATE idgen_online._copy c SET verified = false WHERE c.job = job.id AND c.verified;
+    UPDATE idgen_online._job j SET phase = 'verifying' WHERE j.id = job.id AND j.phase = 'swapping';
     RAISE NOTICE 'resuming the widening of %.%: %', run.tbl, quote_ident(run.col), job.phase;
     run.job := job.id;
     run.task := 'work';
