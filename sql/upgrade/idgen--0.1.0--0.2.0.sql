@@ -2769,14 +2769,19 @@ BEGIN
     RAISE invalid_parameter_value USING MESSAGE = 'ahead must be between 0 and 1000';
   ELSIF cutoff > present THEN
     RAISE invalid_parameter_value USING MESSAGE = 'keep must not be negative';
+  ELSIF keep < '1 day' AND keep <> date_trunc('hour', keep) THEN
+    -- Almost surely a slip, and one that would retire every finished partition.
+    RAISE invalid_parameter_value USING
+      MESSAGE = format('keep is only %s seconds', trim_scale(extract(epoch FROM keep))),
+      DETAIL = 'A number without a unit means seconds, and "m" means minutes.',
+      HINT = 'Spell the unit out, as in ''6 months''. Less than a day must be whole hours.';
   ELSIF drop_old AND keep IS NULL THEN
     RAISE invalid_parameter_value USING MESSAGE = 'drop_old needs keep, which says what is old';
-  ELSIF lock_timeout NOT BETWEEN '1 ms' AND '1 day' THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'lock_timeout must be between 1 ms and 1 day';
   ELSIF NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = tbl), 'USAGE') THEN
     RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
   END IF;
-  PERFORM set_config('lock_timeout', ceil(extract(epoch FROM lock_timeout) * 1000)::text, true);
+  PERFORM idgen._check_lock_timeout(lock_timeout);
+  PERFORM idgen._limit_lock_wait(lock_timeout);
 
   -- Most calls find nothing to do, and must not block the table. The others plan again under the
   -- lock, since another call or a row for the default partition may have come between.

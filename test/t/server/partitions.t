@@ -148,6 +148,7 @@ is(home_of('lasting', '9223372036854775806') . q{ } . partitions('lasting'), 'la
 
 is($node->sqlstate(call_for('events', $_)), '22023', "refused: $_")
   for q{'0'}, q{'-1 day'}, q{'30 minutes'}, q{'90 minutes'}, q{'1 month 1 day'}, q{'1 day', -1}, q{'1 day', 1001},
+  q{'1 day', keep => '12'}, q{'1 day', keep => '6m'}, q{'1 day', keep => '3650'},
   q{'1 day', keep => '-1 day'}, q{'1 day', drop_old => true}, q{'1 day', lock_timeout => '0'};
 is($node->sqlstate(call_for('events', 'NULL')), '22004', 'refused: a null period');
 for my $shape (q{}, 'PARTITION BY HASH (id)', 'PARTITION BY RANGE (n)', 'PARTITION BY RANGE (id, n)',
