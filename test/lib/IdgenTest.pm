@@ -140,6 +140,12 @@ sub wait_for {
         sub { ($self->psql($database // 'postgres', $query))[1] eq 't' });
 }
 
+# Until then, even a new connection may join the last permit, and so overlook damage done since.
+sub await_permit_end {
+    my ($self, $database) = @_;
+    return $self->wait_for(q{SELECT checkpoint_lead < '0' FROM idgen.status}, $database);
+}
+
 sub status_of {
     my ($node, $columns, $database) = @_;
     return $node->sql("SELECT $columns FROM idgen.status", $database);

@@ -58,6 +58,7 @@ ok(fits_layout($session->query_safe('SELECT next_snowflake(); COMMIT')), 'an old
 
 start_afresh();
 my $id = $node->sql("BEGIN; $configure SELECT next_snowflake(); ROLLBACK") =~ s/\s//grx;
+$node->await_permit_end;
 like($node->error('SELECT next_snowflake()'), qr/SN005.*HINT:.*configure/sx,
     'a migration that issued an ID and rolled back does not leave the default in force');
 $node->sql($configure);

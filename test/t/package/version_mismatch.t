@@ -8,6 +8,7 @@ use Test::More;
 my $node    = new_node('main');
 my $version = version_of($ENV{IDGEN_ROOT});
 my $first   = $node->sql('SELECT next_snowflake()');
+$node->await_permit_end;
 
 sub pretend_version {
     my ($claimed) = @_;

@@ -41,6 +41,7 @@ refused($node->error(q{SELECT idgen.configure('discord')}),
 my $version = $node->sql(q{SELECT extversion FROM pg_extension WHERE extname = 'idgen'});
 my $set_version = q{UPDATE pg_extension SET extversion = '%s' WHERE extname = 'idgen'};
 $node->sql(sprintf $set_version, '99.0.0');
+$node->step_clock(2);
 shows('version_mismatch', 'SN006', qr/is\ 99[.]0[.]0/x, qr/ALTER\ EXTENSION/x);
 $node->sql(sprintf $set_version, $version);
 

@@ -19,7 +19,7 @@ sub flushes_take {
 # Returns a call that is waiting for its flush.
 sub stalled_call {
     my ($milliseconds) = @_;
-    $node->wait_for(q{SELECT checkpoint_lead < '0' FROM idgen.status});
+    $node->await_permit_end;
     flushes_take($milliseconds);
     my $job = start_job($node, 'first', 'SELECT next_snowflake()');
     $node->wait_for(q{SELECT count(*) FILTER (WHERE lower(wait_event) = 'walsync') > 0

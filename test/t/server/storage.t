@@ -10,6 +10,7 @@ use Test::More;
 my $node = new_node('main', conf => "ignore_checksum_failure = on\nidgen.checkpoint_window = '100ms'");
 my $call = 'SELECT next_snowflake()';
 next_id($node);
+$node->await_permit_end;
 
 for my $case (
     [ checkpoint    => 'TABLE',    'AS SELECT 1::bigint AS last_value' ],
