@@ -18,7 +18,8 @@ def keyed_tables(setting: Setting, key: str = "PRIMARY KEY") -> dict[str, str]:
     for number, each in enumerate((IDGEN, SERIAL, setting.uuids[-1])):
         tables[each.name] = table = f"keyed_{number}"
         column = "bigserial" if each is SERIAL else f"{each.type} DEFAULT {each.call}"
-        session.run(f"DROP TABLE IF EXISTS {table}; CREATE TABLE {table} (id {column} {key}, n int)")
+        session.run(f"DROP TABLE IF EXISTS {table}")
+        session.run(f"CREATE TABLE {table} (id {column} {key}, n int)")
     return tables
 
 
@@ -33,7 +34,7 @@ def compare(results: Results, measure: str, unit: str, rounds: int, tables: dict
 
 
 def first_insert(setting: Setting, results: Results) -> None:
-    """While another connection uses the table. The commit's flush would only hide the difference."""
+    """While another connection uses the table, and without the commit's flush to hide it."""
     def trial(table: str) -> float:
         busy.run(insert_into(table))
         session = Session("postgres")
@@ -42,9 +43,9 @@ def first_insert(setting: Setting, results: Results) -> None:
 
     tables = keyed_tables(setting)
     preloading = ["--options=-c shared_preload_libraries=idgen"]
-    for name, options in (("preloaded", preloading), ("not preloaded", [])):
+    for name in ("preloaded", "not preloaded"):
         pg_ctl("stop")
-        pg_ctl("start", *options)
+        pg_ctl("start", *(preloading if name == "preloaded" else []))
         busy = Session("postgres")
         compare(results, f"first INSERT, {name}", "ms", 40 * setting.sizes.rounds, tables, trial)
 

@@ -70,9 +70,9 @@ COMMIT;
 
 CREATE VIEW declared AS
   SELECT p.oid, p.proname, p.provolatile, p.proisstrict, p.proparallel,
-    'snowflake_layout'::regtype = ANY (p.proargtypes) OR p.proname ~ '_(text|in|recv)$' AS pure
+    'snowflake_layout'::regtype = ANY (p.proargtypes) OR p.proname ~ '_(text|token|in|recv)$' AS pure
   FROM pg_proc AS p WHERE p.proname LIKE 'snowflake\_%';
-SELECT is(count(*), 6::bigint, 'six functions use the database''s layout') FROM declared WHERE NOT pure;
+SELECT is(count(*), 7::bigint, 'seven functions use the database''s layout') FROM declared WHERE NOT pure;
 SELECT is_empty($$SELECT oid::regprocedure FROM declared
   WHERE provolatile <> CASE WHEN pure THEN 'i' ELSE 's' END::"char"$$,
   'they are stable, and the others immutable');
