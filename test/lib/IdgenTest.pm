@@ -104,6 +104,17 @@ sub _allocate {
 
 # SQL
 
+# A psql that is turned away can exit before it is given its input, and IPC::Run then dies. Nothing
+# has reached the server, so trying again is safe.
+sub psql {
+    my ($self, @arguments) = @_;
+    my @result;
+    until (eval { @result = $self->SUPER::psql(@arguments); 1 }) {
+        croak $@ if $@ !~ /\Aack\ Broken\ pipe/x;
+    }
+    return wantarray ? @result : $result[0];
+}
+
 sub sql {
     my ($self, $sql, $database) = @_;
     return $self->safe_psql($database // 'postgres', $sql);
