@@ -2,6 +2,8 @@
 PG_CXXFLAGS += -std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -MMD -MP
 # Only a hardened build, with -D_GLIBCXX_ASSERTIONS, calls libstdc++; no other loads it.
 SHLIB_LINK += -Wl,--as-needed -lstdc++
+# Each connection loads the library, and then need not look up its calls to itself.
+SHLIB_LINK += -Wl,-Bsymbolic
 override with_llvm = no
 
 PG_CONFIG ?= pg_config

@@ -12,12 +12,12 @@ STEADY = ("idgen", WITH_LAYOUT.name, "nextval", "pgflake", "pgEdge snowflake")
 LONG_TICKS = "tick=1s time_bits=32 worker_bits=2 sequence_bits=28"
 
 
-def count(*statements: str) -> int:
+def count(*statements: str, database: str = "wide") -> int:
     run = subprocess.run(
         ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", "postgres", "--single",
-         "-D", "main/data", "-c", "shared_buffers=16MB", "-c", "exit_on_error=on", "steady"],
+         "-D", "main/data", "-c", "shared_buffers=16MB", "-c", "exit_on_error=on", database],
         input="\n".join(statements) + "\n", text=True, capture_output=True, check=True)
-    return int(re.findall(r"Collected : (\d+)", run.stderr)[0])
+    return int(re.findall(r"Collected : (\d+)", run.stderr)[-1])  # a child may report first
 
 
 def measure(setting: Setting, results: Results) -> None:
@@ -35,7 +35,8 @@ def measure(setting: Setting, results: Results) -> None:
             # Enough that idgen's renewals, which go by the clock, add less than one to the count.
             calls = 1_000_000 if contender.name == "idgen" else setting.sizes.calls // 10
             first = f"SELECT {call}"
-            net = count(first, loop(call, calls)) - count(first, loop("n", calls))
-            samples[contender.name] = [net / calls]
+            with_call, without = (count(first, loop(each, calls), database="steady")
+                                  for each in (call, "n"))
+            samples[contender.name] = [(with_call - without) / calls]
     pg_ctl("start")
     results.compare("instructions of a call", "instructions", samples, "nextval")

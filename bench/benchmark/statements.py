@@ -34,12 +34,10 @@ def compare(results: Results, measure: str, unit: str, rounds: int, tables: dict
 
 
 def first_insert(setting: Setting, results: Results) -> None:
-    """While another connection uses the table, and without the commit's flush to hide it."""
+    """With its commit, while another connection uses the table."""
     def trial(table: str) -> float:
         busy.run(insert_into(table))
-        session = Session("postgres")
-        session.run("SET synchronous_commit = off")
-        return 1000 * session.seconds(insert_into(table))
+        return 1000 * Session("postgres").seconds(insert_into(table))
 
     tables = keyed_tables(setting)
     preloading = ["--options=-c shared_preload_libraries=idgen"]

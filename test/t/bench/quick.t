@@ -23,6 +23,7 @@ ok((any { $_->{contender} eq 'idgen_online' } @results), 'it reports: widening')
 is(scalar(grep { $_->{measure} eq 'cost of a token' && $_->{unit} eq 'of nextval' } @results), 2, 'and both token calls');
 my ($call) = grep { $_->{contender} eq 'idgen' && $_->{unit} eq 'instructions' } @results;
 cmp_ok(sprintf('%.0f', $call->{median}), '<=', 61, 'a call takes no more than 61 instructions');
+cmp_ok($call->{median}, '>', 20, 'and they were really counted');
 command_like([ 'bench/chart.py', $file ], qr/<svg.*nextval/sx, 'a chart is drawn from the results');
 
 done_testing();
