@@ -13,7 +13,7 @@ REGRESS_OPTS = --inputdir=build/regress --load-extension=idgen --encoding=UTF8 -
 REGRESS_PREP = regress-inputs
 
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) -DIDGEN_VERSION='"$(EXTVERSION)"'
-SHLIB_LINK = $(libpq) -lcrypto
+SHLIB_LINK = -lcrypto
 
 include pgxs.mk
 

@@ -9,6 +9,7 @@
 
 #include "core/layout/text.h"
 #include "pg/base/clock.h"
+#include "pg/base/libpq.h"
 #include "pg/runtime/clock_watch.h"
 #include "pg/types/layout_type.h"
 
@@ -50,7 +51,7 @@ const char* server_label() {
 }
 
 std::int64_t number_at(const PGresult* result, int column) {
-  const char* value = PQgetvalue(result, 0, column);
+  const char* value = LIBPQ(PQgetvalue)(result, 0, column);
   return value != nullptr ? std::strtoll(value, nullptr, 10) : 0;
 }
 
@@ -98,12 +99,12 @@ std::optional<Layout> layout_named_in(const Error& error) {
 
 Error error_of(const RegistryConnection& connection) {
   const PGresult* answer = connection.server_error();
-  const char* sqlstate = PQresultErrorField(answer, PG_DIAG_SQLSTATE);
+  const char* sqlstate = LIBPQ(PQresultErrorField)(answer, PG_DIAG_SQLSTATE);
   if (sqlstate == nullptr) {
     return {ErrorCode::kNoLease,
             psprintf("The registry could not be reached: %s", connection.error())};
   }
-  const char* detail = PQresultErrorField(answer, PG_DIAG_MESSAGE_DETAIL);
+  const char* detail = LIBPQ(PQresultErrorField)(answer, PG_DIAG_MESSAGE_DETAIL);
   for (const ErrorCode passed_on :
        {ErrorCode::kNoFreeWorker, ErrorCode::kClockOffset, ErrorCode::kLeaseLost,
         ErrorCode::kRegistryRecovering, ErrorCode::kLayoutMismatch}) {

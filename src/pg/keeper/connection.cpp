@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "pg/base/clock.h"
+#include "pg/base/libpq.h"
 
 namespace idgen::pg {
 namespace {
@@ -35,17 +36,17 @@ char* rotated(char* list) {
 }  // namespace
 
 bool HostOrder::put_last(PGconn* connection) {
-  PQconninfoOption* options = PQconninfo(connection);
+  PQconninfoOption* options = LIBPQ(PQconninfo)(connection);
   std::array lists{option_value(options, "host"), option_value(options, "hostaddr"),
                    option_value(options, "port")};
-  PQconninfoFree(options);
+  LIBPQ(PQconninfoFree)(options);
 
   const char* names = *lists[0] != '\0' ? lists[0] : lists[1];
   auto left = std::count(names, names + std::strlen(names), ',');
   for (; left >= 0; --left) {
     const bool found =
-        begins_with_item(*lists[0] != '\0' ? lists[0] : lists[1], PQhost(connection)) &&
-        begins_with_item(lists[2], PQport(connection));
+        begins_with_item(*lists[0] != '\0' ? lists[0] : lists[1], LIBPQ(PQhost)(connection)) &&
+        begins_with_item(lists[2], LIBPQ(PQport)(connection));
     std::ranges::transform(lists, lists.begin(), rotated);
     if (found) {
       break;
@@ -79,21 +80,21 @@ bool RegistryConnection::open(const char* connection_string, const HostOrder& or
                                   order.addresses(), order.ports(), nullptr});
   timeout_ = timeout;
   ends_at_ = monotonic_ms() + timeout;
-  connection_ = PQconnectStartParams(keywords.data(), values.data(), 1);
-  if (PQstatus(connection_) == CONNECTION_BAD) {
-    return fail(PQerrorMessage(connection_));
+  connection_ = LIBPQ(PQconnectStartParams)(keywords.data(), values.data(), 1);
+  if (LIBPQ(PQstatus)(connection_) == CONNECTION_BAD) {
+    return fail(LIBPQ(PQerrorMessage)(connection_));
   }
-  PQsetNoticeReceiver(connection_, note_warning, this);
+  LIBPQ(PQsetNoticeReceiver)(connection_, note_warning, this);
   for (auto state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;
-       state = PQconnectPoll(connection_)) {
+       state = LIBPQ(PQconnectPoll)(connection_)) {
     if (state == PGRES_POLLING_FAILED) {
-      return fail(PQerrorMessage(connection_));
+      return fail(LIBPQ(PQerrorMessage)(connection_));
     }
     if (!await(state == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE)) {
       return false;
     }
   }
-  return PQsetnonblocking(connection_, 1) == 0 || fail(PQerrorMessage(connection_));
+  return LIBPQ(PQsetnonblocking)(connection_, 1) == 0 || fail(LIBPQ(PQerrorMessage)(connection_));
 }
 
 const PGresult* RegistryConnection::run(const char* sql,
@@ -101,23 +102,23 @@ const PGresult* RegistryConnection::run(const char* sql,
                                         Millis timeout) {
   timeout_ = timeout;
   ends_at_ = monotonic_ms() + timeout;
-  if (PQsendQueryParams(connection_, sql, static_cast<int>(parameters.size()), nullptr,
-                        parameters.begin(), nullptr, nullptr, 0) == 0) {
-    fail(PQerrorMessage(connection_));
+  if (LIBPQ(PQsendQueryParams)(connection_, sql, static_cast<int>(parameters.size()), nullptr,
+                               parameters.begin(), nullptr, nullptr, 0) == 0) {
+    fail(LIBPQ(PQerrorMessage)(connection_));
     return nullptr;
   }
   // The rows come before the commit, which can still fail or warn: read to the very end.
   while (await_result()) {
-    PGresult* result = PQgetResult(connection_);
+    PGresult* result = LIBPQ(PQgetResult)(connection_);
     if (result == nullptr) {
       break;
     }
-    PQclear(result_);
+    LIBPQ(PQclear)(result_);
     result_ = result;
-    if (PQresultStatus(result) != PGRES_TUPLES_OK) {
-      const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    if (LIBPQ(PQresultStatus)(result) != PGRES_TUPLES_OK) {
+      const char* message = LIBPQ(PQresultErrorField)(result, PG_DIAG_MESSAGE_PRIMARY);
       refused_ = message != nullptr;
-      fail(refused_ ? message : PQerrorMessage(connection_));
+      fail(refused_ ? message : LIBPQ(PQerrorMessage)(connection_));
     }
   }
   return error_ == nullptr ? result_ : nullptr;
@@ -126,14 +127,14 @@ const PGresult* RegistryConnection::run(const char* sql,
 void RegistryConnection::reorder_after_failure(HostOrder& order) const {
   // libpq also stops short of later hosts when one hangs up, or turns the login down.
   const bool left_hosts_untried = order.put_last(connection_);
-  if (!left_hosts_untried && !timed_out_ && PQstatus(connection_) != CONNECTION_OK) {
+  if (!left_hosts_untried && !timed_out_ && LIBPQ(PQstatus)(connection_) != CONNECTION_OK) {
     order.reset();  // a service file may name other hosts by now
   }
 }
 
 void RegistryConnection::close() {
-  PQclear(result_);
-  PQfinish(connection_);
+  LIBPQ(PQclear)(result_);
+  LIBPQ(PQfinish)(connection_);
 }
 
 bool RegistryConnection::await(int events) {
@@ -141,15 +142,15 @@ bool RegistryConnection::await(int events) {
     const Millis left = ends_at_ - monotonic_ms();
     if (left <= 0) {
       timed_out_ = true;
-      return fail(psprintf("no answer from %s, port %s, within %d ms", PQhost(connection_),
-                           PQport(connection_), static_cast<int>(timeout_)));
+      return fail(psprintf("no answer from %s, port %s, within %d ms", LIBPQ(PQhost)(connection_),
+                           LIBPQ(PQport)(connection_), static_cast<int>(timeout_)));
     }
     if (interruptible_ && ShutdownRequestPending != 0) {
       return fail("the keeper was told to stop");
     }
     const int ready =
         WaitLatchOrSocket(MyLatch, events | WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-                          PQsocket(connection_), left, PG_WAIT_EXTENSION);
+                          LIBPQ(PQsocket)(connection_), left, PG_WAIT_EXTENSION);
     ResetLatch(MyLatch);
     CHECK_FOR_INTERRUPTS();
     if ((ready & events) != 0) {
@@ -160,15 +161,15 @@ bool RegistryConnection::await(int events) {
 
 bool RegistryConnection::await_result() {
   for (;;) {
-    const int unsent = PQflush(connection_);
-    if (unsent == 0 && PQisBusy(connection_) == 0) {
+    const int unsent = LIBPQ(PQflush)(connection_);
+    if (unsent == 0 && LIBPQ(PQisBusy)(connection_) == 0) {
       return true;
     }
     if (unsent >= 0 && !await(WL_SOCKET_READABLE | (unsent > 0 ? WL_SOCKET_WRITEABLE : 0))) {
       return false;
     }
-    if (unsent < 0 || PQconsumeInput(connection_) == 0) {
-      return fail(PQerrorMessage(connection_));
+    if (unsent < 0 || LIBPQ(PQconsumeInput)(connection_) == 0) {
+      return fail(LIBPQ(PQerrorMessage)(connection_));
     }
   }
 }
@@ -188,11 +189,11 @@ bool RegistryConnection::fail(const char* message) {
 // A commit that is cancelled while it waits for a synchronous standby succeeds, with a warning.
 // That has no SQLSTATE of its own and its text is translated, so it is known by its source file.
 void RegistryConnection::note_warning(void* self, const PGresult* notice) {
-  const char* severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
-  const char* file = PQresultErrorField(notice, PG_DIAG_SOURCE_FILE);
+  const char* severity = LIBPQ(PQresultErrorField)(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+  const char* file = LIBPQ(PQresultErrorField)(notice, PG_DIAG_SOURCE_FILE);
   if ((severity == nullptr || std::strcmp(severity, "WARNING") == 0) &&
       (file == nullptr || std::strcmp(file, "syncrep.c") == 0)) {
-    static_cast<RegistryConnection*>(self)->fail(PQresultErrorMessage(notice));
+    static_cast<RegistryConnection*>(self)->fail(LIBPQ(PQresultErrorMessage)(notice));
   }
 }
 

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "pg/base/clock.h"
+#include "pg/base/libpq.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/settings.h"
 #include "pg/runtime/shared_memory.h"
@@ -28,6 +29,7 @@ constexpr Millis kRelaunchAfter = 500;
 // The three values, each ending with a NUL.
 struct Values {
   std::size_t size = 0;
+  bool registry_checked = false;  // by the reader, so that backends need not load libpq
   std::array<char, 8192> bytes;
 
   [[nodiscard]] bool append(const char* value) {
@@ -41,6 +43,7 @@ struct Values {
 
   void assign(const Values& other) {
     size = other.size;
+    registry_checked = other.registry_checked;
     std::copy_n(other.bytes.begin(), size, bytes.begin());
   }
 
@@ -60,7 +63,7 @@ struct Published {
 };
 
 // The server's values, as this process last saw them.
-Values seen;
+constinit Values seen{};
 
 // Asking again is pointless until this process reloads, or the published values change. These are
 // its PgReloadTime and their count of changes when it last asked.
@@ -188,14 +191,14 @@ bool holds_secret(const PQconninfoOption& option, bool is_uri) {
 
 Result<> check_connection_string(const char* text) {
   char* error = nullptr;
-  PQconninfoOption* options = PQconninfoParse(text, &error);
+  PQconninfoOption* options = LIBPQ(PQconninfoParse)(text, &error);
   if (options == nullptr) {
     // libpq quotes the string, so its words are passed on only where no secret can be in them.
     const bool may_hold_secret = strcasestr(text, "pass") != nullptr ||
                                  strcasestr(text, "pwd") != nullptr ||
                                  std::strpbrk(text, "@%") != nullptr;
     const char* cause = error == nullptr || may_hold_secret ? "syntax error" : pchomp(error);
-    PQfreemem(error);
+    LIBPQ(PQfreemem)(error);
     return Error{ErrorCode::kBadSetting,
                  psprintf("idgen.registry is not a valid connection string: %s.", cause)};
   }
@@ -203,7 +206,7 @@ Result<> check_connection_string(const char* text) {
   for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
     has_secret |= holds_secret(*option, std::strstr(text, "://") != nullptr);
   }
-  PQconninfoFree(options);
+  LIBPQ(PQconninfoFree)(options);
   if (has_secret) {
     return Error{ErrorCode::kBadSetting,
                  "idgen.registry contains a password, which any role could read.",
@@ -230,8 +233,10 @@ Result<WorkerConfig> server_worker_config() {
     return datacenter ? worker_id.error() : datacenter.error();
   }
   const bool uses_registry = *registry != '\0';
-  if (const auto valid = uses_registry ? check_connection_string(registry) : Result<>{}; !valid) {
-    return valid.error();
+  if (uses_registry && !seen.registry_checked) {
+    if (const auto valid = check_connection_string(registry); !valid) {
+      return valid.error();
+    }
   }
   return WorkerConfig{uses_registry, {*datacenter, *worker_id}};
 }
@@ -259,6 +264,7 @@ extern "C" PGDLLEXPORT void idgen_settings_reader_main(Datum /*argument*/) {
   pqsignal(SIGHUP, SignalHandlerForConfigReload);
   BackgroundWorkerUnblockSignals();
   if (Values own; read_own_values(own)) {
+    own.registry_checked = *settings.registry != '\0' && check_connection_string(settings.registry);
     Shared<Published>::with([&](Published& published) { publish(published, own); });
   }
 }

@@ -22,6 +22,9 @@ sub outcome {
     return ($errors =~ /ERROR:\s+(\w{5}):/gx)[-1] // $errors;
 }
 
+is($server->sql(q{SELECT next_snowflake() > 0; SELECT pg_read_file('/proc/self/maps') ~ 'libpq'}), "t\nf",
+    'a connection does not wait for libpq to load, even with a registry');
+
 # A preloaded library lets PostgreSQL itself refuse the attempt.
 my ($at_login, $stored) = $ENV{IDGEN_PRELOAD} ? ('no session', 40) : qw(SN001 SN001);
 

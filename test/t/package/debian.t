@@ -15,7 +15,7 @@ shell('cd "$1"; PATH=/usr/bin:/bin DEB_BUILD_OPTIONS="nocheck parallel=2" dpkg-b
 my ($package) = glob "$repository/../postgresql-15-idgen_*.deb";
 is(shell('dpkg-deb --field "$1" Version', $package), version_of($repository) . '-1', 'the package has our version');
 my $depends = shell('dpkg-deb --field "$1" Depends', $package);
-like($depends, qr/\b$_\b/x, "it depends on $_") for qw(postgresql-15 libpq5);
+like($depends, qr/\b$_\b/x, "it depends on $_") for qw(postgresql-15 libssl3);
 like($depends, qr/libstdc[+][+]/x, 'and on libstdc++, where the assertions end up');
 
 # The private database of packages is empty, hence --force-depends.
