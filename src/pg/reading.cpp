@@ -1,8 +1,8 @@
 // From IDs to times and fields, and back. One C function serves both SQL forms of each.
 #include "core/id/range.h"
 #include "core/layout/text.h"
+#include "pg/base/clock.h"
 #include "pg/base/row_builder.h"
-#include "pg/base/timestamps.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_type.h"
 

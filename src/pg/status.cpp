@@ -13,7 +13,7 @@
 #include "pg/runtime/worker_config.h"
 #include "pg/storage/frozen_layout.h"
 #include "pg/storage/lease_table.h"
-#include "pg/types/layout_life.h"
+#include "pg/types/layout_errors.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -74,8 +74,7 @@ class Status {
     if (passes(layout)) {
       layout_ = *layout;
     }
-    const PermitKey key{found.checkpoint, layout_.value_or(Layout{}),
-                        config_ ? *config_ : WorkerConfig{}};
+    const PermitKey key{found.checkpoint, layout_.value_or(Layout{}), config_.value_or({})};
     PermitRequest request{key, std::nullopt, settings.checkpoint_window};
     keeper_ = keeper_status(key.layout, key.config.constraint);
     if (layout_) {
@@ -97,12 +96,7 @@ class Status {
 
   // With the lock that a call needs, which ALTER SEQUENCE blocks too.
   static Result<> check_freezable(const Relations& found, const Layout& layout) {
-    const auto sequences =
-        SequencePair::try_open(found.seal_epoch, found.seal_shape, RowExclusiveLock);
-    if (!sequences) {
-      return Error{ErrorCode::kBusy, "A sequence in schema idgen is locked."};
-    }
-    sequences->close();
+    IDGEN_TRY(SequencePair::try_open(found.seal_epoch, found.seal_shape, RowExclusiveLock)).close();
     return check_frozen_layout(found, layout);
   }
 

@@ -56,6 +56,7 @@ class [[nodiscard]] Result {
     return value_;
   }
   constexpr const T* operator->() const { return &**this; }
+  [[nodiscard]] constexpr T value_or(const T& other) const { return error_ ? other : value_; }
 
   [[nodiscard]] constexpr Error error() const {
     IDGEN_ASSERT(error_);

@@ -29,8 +29,7 @@ concept CheckpointStore = requires(Store store, CheckpointCopy copy, UnixMs time
   store.flush(position);
 };
 
-template <CheckpointStore Store>
-[[nodiscard]] UnixMs read_checkpoint(Store& store) {
+[[nodiscard]] UnixMs read_checkpoint(CheckpointStore auto& store) {
   return std::max(store.read(CheckpointCopy::kDumped), store.read(CheckpointCopy::kSpare));
 }
 
@@ -39,8 +38,7 @@ class HighWaterMark {
  public:
   // A stored time that this run did not write may have IDs below it that no counter remembers, so
   // permits begin there.
-  template <CheckpointStore Store>
-  void observe(Store& store) {
+  void observe(CheckpointStore auto& store) {
     if (const UnixMs stored = read_checkpoint(store); stored > written_) {
       floor_ = std::max(floor_, stored);
       written_ = durable_ = stored;
@@ -49,8 +47,7 @@ class HighWaterMark {
   }
 
   // After observe(): writes the checkpoint again if someone has set it back. True if so.
-  template <CheckpointStore Store>
-  [[nodiscard]] bool repair(Store& store) {
+  [[nodiscard]] bool repair(CheckpointStore auto& store) {
     const bool lowered = store.read(CheckpointCopy::kDumped) < written_;
     if (lowered) {
       write(store, written_);
@@ -72,8 +69,7 @@ class HighWaterMark {
 
   // Moves the checkpoint on if half of the window is used, and cuts the permit off where it is
   // durable. The permit comes from begin(), and covers `now`.
-  template <CheckpointStore Store>
-  [[nodiscard]] Permit extend(Store& store, Permit permit, UnixMs now, Millis window,
+  [[nodiscard]] Permit extend(CheckpointStore auto& store, Permit permit, UnixMs now, Millis window,
                               Millis margin) {
     // The last write has had a quarter of a window to reach the disk by itself.
     flush(store);
@@ -95,8 +91,7 @@ class HighWaterMark {
 
   // Sets the checkpoint back and forgets the past. Every number used so far must be in quarantine
   // until reach().
-  template <CheckpointStore Store>
-  void restart_at(Store& store, UnixMs time) {
+  void restart_at(CheckpointStore auto& store, UnixMs time) {
     store.set(CheckpointCopy::kSpare, time);
     store.flush(store.set(CheckpointCopy::kDumped, time));
     *this = HighWaterMark{};
@@ -115,15 +110,13 @@ class HighWaterMark {
   }
 
   // The spare comes last, so that a crash between the two does not look like a restore.
-  template <CheckpointStore Store>
-  void write(Store& store, UnixMs time) {
+  void write(CheckpointStore auto& store, UnixMs time) {
     store.raise(CheckpointCopy::kDumped, time, margin_);
     position_ = store.raise(CheckpointCopy::kSpare, time, margin_);
     written_ = time;
   }
 
-  template <CheckpointStore Store>
-  void flush(Store& store) {
+  void flush(CheckpointStore auto& store) {
     store.flush(position_);
     durable_ = written_;
   }

@@ -26,8 +26,7 @@ Rows rows_of(Rows rows, Worker worker) {
 }
 
 // Visits each number in the range that has rows, with its rows.
-template <typename Visit>
-void for_each_taken(Rows rows, WorkerRange range, Visit visit) {
+void for_each_taken(Rows rows, WorkerRange range, auto visit) {
   for (Rows rest = rows; !rest.empty();) {
     const Rows group = rows_of(rest, rest.front().worker);
     if (range.contains(group.front().worker)) {
@@ -37,9 +36,21 @@ void for_each_taken(Rows rows, WorkerRange range, Visit visit) {
   }
 }
 
-std::uint64_t mix(Place place, std::uint64_t hash) {
-  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  return (place ^ hash) * kGoldenRatio >> 32;
+std::uint64_t mix(Place place, std::uint64_t hash) { return (place ^ hash) * kGoldenRatio >> 32; }
+
+// `visit_all` calls its argument with each candidate, in the same order each time.
+std::uint64_t count_of(auto visit_all) {
+  std::uint64_t count = 0;
+  visit_all([&](Worker) { ++count; });
+  return count;
+}
+
+// The candidate at that index, counting round and round. Empty if there is none.
+std::optional<Worker> nth_of(auto visit_all, std::uint64_t index) {
+  std::uint64_t skip = index % std::max<std::uint64_t>(count_of(visit_all), 1);
+  std::optional<Worker> chosen;
+  visit_all([&](Worker worker) { chosen = skip-- == 0 ? worker : chosen; });
+  return chosen;
 }
 
 bool is_elsewhere(Place other, const Lineage& lineage) {
@@ -124,8 +135,7 @@ class FreeNumbers {
   }
 
   // Lets the place choose among the numbers that `fits` accepts. It is given each with its rank.
-  template <typename Fits>
-  [[nodiscard]] std::optional<Worker> pick(Place place, Fits fits) const {
+  [[nodiscard]] std::optional<Worker> pick(Place place, auto fits) const {
     const auto visit_fitting = [&](auto visit) {
       for (std::uint32_t offset = 0, rank = 0; offset < size_; ++offset) {
         const Worker worker = first_ + static_cast<Worker>((hash_ + offset) % size_);
@@ -134,15 +144,7 @@ class FreeNumbers {
         }
       }
     };
-    std::uint64_t count = 0;
-    visit_fitting([&](Worker) { ++count; });
-    if (count == 0) {
-      return std::nullopt;
-    }
-    std::uint64_t skip = (mix(place, hash_) + turn_ / stripes_) % count;
-    std::optional<Worker> chosen;
-    visit_fitting([&](Worker worker) { chosen = skip-- == 0 ? worker : chosen; });
-    return chosen;
+    return nth_of(visit_fitting, mix(place, hash_) + turn_ / stripes_);
   }
 
   Rows rows_;
@@ -173,36 +175,31 @@ LocalLease configured_number(Rows rows, const ClaimRequest& request) {
 // alone.
 LocalLease reused_number(Rows rows, const ClaimRequest& request, UnixMs now) {
   constexpr UnixMs kNever = std::numeric_limits<UnixMs>::max();
-  const auto visit_claimed_by = [&](UnixMs time, auto visit) {
-    for_each_taken(rows, request.range, [&](Worker worker, Rows group) {
-      if (quarantined_until(group, worker) <= now &&
-          std::ranges::max(group, {}, &LocalRow::valid_from).valid_from <= time) {
-        visit(worker);
-      }
-    });
-  };
   const auto claimed_by = [&](UnixMs time) {
-    std::uint64_t count = 0;
-    visit_claimed_by(time, [&](Worker) { ++count; });
-    return count;
+    return [&, time](auto visit) {
+      for_each_taken(rows, request.range, [&](Worker worker, Rows group) {
+        if (quarantined_until(group, worker) <= now &&
+            std::ranges::max(group, {}, &LocalRow::valid_from).valid_from <= time) {
+          visit(worker);
+        }
+      });
+    };
   };
-  LocalLease lease{Choice::kNoneFree, kNoWorker, kNever};
-  const std::uint64_t usable = claimed_by(kNever);
-  if (usable == 0) {
-    for_each_taken(rows, request.range, [&](Worker worker, Rows group) {
-      lease.not_before = std::min(lease.not_before, quarantined_until(group, worker));
-    });
-    return lease;
-  }
+  const std::uint64_t usable = count_of(claimed_by(kNever));
   UnixMs median = kNever;
   for (UnixMs step = UnixMs{1} << 62; step > 0; step /= 2) {
-    median -= 2 * claimed_by(median - step) >= usable ? step : 0;
+    median -= 2 * count_of(claimed_by(median - step)) >= usable ? step : 0;
   }
   const Lineage& lineage = request.lineage;
-  std::uint64_t skip = (mix(lineage.place, lineage.hash) + lineage.timeline) % claimed_by(median);
-  visit_claimed_by(median,
-                   [&](Worker worker) { lease.worker = skip-- == 0 ? worker : lease.worker; });
-  return {Choice::kReused, lease.worker, quarantined_until(rows, lease.worker)};
+  if (const auto worker =
+          nth_of(claimed_by(median), mix(lineage.place, lineage.hash) + lineage.timeline)) {
+    return {Choice::kReused, *worker, quarantined_until(rows, *worker)};
+  }
+  UnixMs first_free_at = kNever;
+  for_each_taken(rows, request.range, [&](Worker worker, Rows group) {
+    first_free_at = std::min(first_free_at, quarantined_until(group, worker));
+  });
+  return {Choice::kNoneFree, kNoWorker, first_free_at};
 }
 
 }  // namespace

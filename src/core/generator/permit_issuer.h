@@ -128,8 +128,7 @@ class PermitIssuer {
   [[nodiscard]] Millis margin_at(Millis now) const { return slow_disk_.at(now); }
 
   // Makes the next permit. On a slow disk it may have run out by the time that this returns.
-  template <IssuerStore Store>
-  Result<SharedPermit> extend(Store& store, const PermitRequest& request) {
+  Result<SharedPermit> extend(IssuerStore auto& store, const PermitRequest& request) {
     const Millis began = store.monotonic_clock();
     const PermitKey& key = request.key;
     const bool standby = store.is_standby();
@@ -168,8 +167,7 @@ class PermitIssuer {
   }
 
   // The limits that extend() would meet, with an end that no checkpoint cuts off. Writes nothing.
-  template <IssuerStore Store>
-  Result<SharedPermit> preview(Store& store, const PermitRequest& request) const {
+  Result<SharedPermit> preview(IssuerStore auto& store, const PermitRequest& request) const {
     HighWaterMark mark = mark_;
     if (!store.is_standby()) {
       mark.observe(store);
@@ -185,8 +183,8 @@ class PermitIssuer {
   // Puts every number that the database may have used into quarantine for as far as its IDs reach,
   // and then sets the checkpoint back to the clock. Returns the quarantine's end, or nothing if the
   // settings ask for one of those numbers. Not on a standby, and the lease table is not locked.
-  template <IssuerStore Store>
-  [[nodiscard]] std::optional<UnixMs> retire(Store& store, const PermitKey& key, Millis window) {
+  [[nodiscard]] std::optional<UnixMs> retire(IssuerStore auto& store, const PermitKey& key,
+                                             Millis window) {
     const auto rows = store.lease_rows();
     IDGEN_ASSERT(rows && !store.is_standby());
     const std::optional<Worker> configured = key.config.constraint.worker_id;
@@ -230,8 +228,8 @@ class PermitIssuer {
 
  private:
   // The worker number: the registry's, or else the lease table's.
-  template <IssuerStore Store>
-  Result<LocalLease> choose(Store& store, const PermitRequest& request, UnixMs now) const {
+  Result<LocalLease> choose(IssuerStore auto& store, const PermitRequest& request,
+                            UnixMs now) const {
     const auto& granted = request.granted;
     IDGEN_ASSERT(granted.has_value() == request.key.config.uses_registry);
     const auto rows = store.lease_rows();
@@ -255,8 +253,8 @@ class PermitIssuer {
 
   // A claim is written only after the checkpoint has passed it. If the checkpoint is earlier, it
   // was reset while no server remembered it, and nothing tells how far the number's IDs reach.
-  template <IssuerStore Store>
-  Result<LocalLease> choose_and_check(Store& store, const PermitRequest& request, UnixMs now) {
+  Result<LocalLease> choose_and_check(IssuerStore auto& store, const PermitRequest& request,
+                                      UnixMs now) {
     // Each turn reads all rows again, and an owner can insert any number of claims.
     for (int turn = 0; turn < 16; ++turn) {
       const auto lease = choose(store, request, now);
@@ -270,8 +268,8 @@ class PermitIssuer {
                  "idgen.lease has many claims that are later than the checkpoint."};
   }
 
-  template <IssuerStore Store>
-  void record_use(Store& store, const PermitKey& key, const LocalLease& lease, UnixMs now) {
+  void record_use(IssuerStore auto& store, const PermitKey& key, const LocalLease& lease,
+                  UnixMs now) {
     const bool drawn = lease_source(key.config) == LeaseSource::kLocal;
     if (lease.choice != Choice::kKept) {
       IDGEN_ASSERT(now < mark_.written());
@@ -293,15 +291,13 @@ class PermitIssuer {
     used_key_ = key;
   }
 
-  template <IssuerStore Store>
-  [[nodiscard]] ClaimRequest claim_request(Store& store, const PermitKey& key) const {
+  [[nodiscard]] ClaimRequest claim_request(IssuerStore auto& store, const PermitKey& key) const {
     const auto range = key.config.constraint.range_in(key.layout);
     IDGEN_ASSERT(range);
     return {store.lineage(), *range, key.config.constraint.worker_id.has_value(), drawn_};
   }
 
-  template <IssuerStore Store>
-  static void quarantine(Store& store, Worker worker, UnixMs claimed_at, UnixMs until) {
+  static void quarantine(IssuerStore auto& store, Worker worker, UnixMs claimed_at, UnixMs until) {
     store.add_lease_row(worker, LeaseSource::kRetired, claimed_at, std::max(until, claimed_at + 1));
   }
 

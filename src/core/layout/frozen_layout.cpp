@@ -8,7 +8,6 @@ constexpr int kFieldBits = 6;
 constexpr int kTickShift = 5 * kFieldBits;
 constexpr int kChecksumShift = kTickShift + 10;
 constexpr int kChecksumBits = 22;
-constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
 static_assert(kMaxTickMs < 1 << (kChecksumShift - kTickShift));
 

@@ -1,6 +1,7 @@
 // How an ID's bits divide into time, worker and sequence.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 #include "core/base/units.h"
@@ -34,7 +35,8 @@ struct Layout {
   FieldOrder order = FieldOrder::kTimeWorkerSequence;
   std::uint8_t reserved = 0;
 
-  bool operator==(const Layout&) const = default;
+  // The order means nothing, but indexes keep it.
+  auto operator<=>(const Layout&) const = default;
 
   [[nodiscard]] constexpr int time_shift() const { return worker_bits + sequence_bits; }
   [[nodiscard]] constexpr int worker_shift() const {

@@ -51,11 +51,9 @@ class Scanner {
     if (rest_.size() < count || !std::all_of(rest_.begin(), rest_.begin() + count, is_digit)) {
       return std::nullopt;
     }
-    int value = 0;
-    for (; count > 0; --count) {
-      value = value * 10 + take_digit();
-    }
-    return value;
+    Scanner digits{{rest_.data(), count}};
+    rest_.remove_prefix(count);
+    return digits.take_number();
   }
 
   // One digit or more. Saturates at kHugeNumber.
@@ -64,19 +62,13 @@ class Scanner {
       return std::nullopt;
     }
     std::int64_t value = 0;
-    while (at_digit()) {
-      value = std::min(value * 10 + take_digit(), kHugeNumber);
+    for (; at_digit(); rest_.remove_prefix(1)) {
+      value = std::min(value * 10 + (rest_.front() - '0'), kHugeNumber);
     }
     return value;
   }
 
  private:
-  constexpr int take_digit() {
-    const int digit = rest_.front() - '0';
-    rest_.remove_prefix(1);
-    return digit;
-  }
-
   std::string_view rest_;
 };
 

@@ -198,24 +198,6 @@ ParseError read_value(LayoutKey key, string_view value, Draft& draft) {
   return ParseError::kUnknownKey;
 }
 
-std::optional<LayoutKey> find_key(string_view name) {
-  for (std::size_t i = 0; i < kLayoutKeyNames.size(); ++i) {
-    if (spells(name, kLayoutKeyNames[i])) {
-      return static_cast<LayoutKey>(i);
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Layout> find_preset(string_view name) {
-  for (const Preset& preset : kPresets) {
-    if (spells(name, preset.name)) {
-      return preset.layout;
-    }
-  }
-  return std::nullopt;
-}
-
 ParsedLayout finish(Draft draft) {
   Layout& layout = draft.layout;
   if (draft.given(LayoutKey::kMachineBits)) {
@@ -235,17 +217,19 @@ ParsedLayout apply_pairs(const Layout& preset, Split split) {
     if (split.key.empty()) {
       return {.error = ParseError::kMissingKey};
     }
-    const auto key = find_key(split.key);
-    if (!key) {
+    const auto* name = std::ranges::find_if(
+        kLayoutKeyNames, [&](string_view known) { return spells(split.key, known); });
+    if (name == kLayoutKeyNames.end()) {
       return {.error = ParseError::kUnknownKey, .culprit = split.key};
     }
-    if (std::exchange(draft.given(*key), true)) {
-      return {.error = ParseError::kRepeatedKey, .key = *key, .culprit = split.key};
+    const auto key = static_cast<LayoutKey>(name - kLayoutKeyNames.begin());
+    if (std::exchange(draft.given(key), true)) {
+      return {.error = ParseError::kRepeatedKey, .key = key, .culprit = split.key};
     }
     split = split_at_next_key(split.after);
-    const ParseError error = read_value(*key, unquoted(split.before), draft);
+    const ParseError error = read_value(key, unquoted(split.before), draft);
     if (error != ParseError::kNone) {
-      return {.error = error, .key = *key, .culprit = split.before};
+      return {.error = error, .key = key, .culprit = split.before};
     }
   }
   return finish(draft);
@@ -256,11 +240,13 @@ ParsedLayout parse_plain_text(string_view text) {
     return {.error = ParseError::kEmpty};
   }
   const Split split = split_at_next_key(text);
-  const auto preset = split.before.empty() ? Layout{} : find_preset(split.before);
-  if (!preset) {
+  const auto* preset = std::ranges::find_if(kPresets, [&](const Preset& known) {
+    return spells(split.before.empty() ? "default" : split.before, known.name);
+  });
+  if (preset == kPresets.end()) {
     return {.error = ParseError::kUnknownPreset, .culprit = split.before};
   }
-  return apply_pairs(*preset, split);
+  return apply_pairs(preset->layout, split);
 }
 
 }  // namespace

@@ -62,6 +62,15 @@ inline void give_empty_storage(Relation table) {
 #endif
 }
 
+// Null for an invalid one.
+[[nodiscard]] inline PGPROC* process_of(const VirtualTransactionId& transaction) {
+#if PG_VERSION_NUM >= 170000
+  return ProcNumberGetProc(transaction.procNumber);
+#else
+  return BackendIdGetProc(transaction.backendId);
+#endif
+}
+
 // The macros increment a volatile in place, which C++20 deprecates.
 inline void enter_critical_section() { CritSectionCount = CritSectionCount + 1; }
 inline void leave_critical_section() { CritSectionCount = CritSectionCount - 1; }

@@ -64,8 +64,8 @@ inline constexpr auto kErrorKinds = std::to_array<ErrorKind>({
 
 static_assert(kErrorKinds.size() == static_cast<std::size_t>(ErrorCode::kRegistryUnusable) + 1);
 
-[[nodiscard]] constexpr const ErrorKind& kind_of(ErrorCode refusal) {
-  return kErrorKinds[static_cast<std::size_t>(refusal)];
+[[nodiscard]] constexpr const ErrorKind& kind_of(ErrorCode code) {
+  return kErrorKinds[static_cast<std::size_t>(code)];
 }
 
 [[noreturn]] void raise_error(const Error& error);
@@ -79,3 +79,13 @@ T value_or_raise(const Result<T>& result) {
 }
 
 }  // namespace idgen::pg
+
+// The value of a Result. If that is an error, the calling function returns it.
+#define IDGEN_TRY(...)                \
+  ({                                  \
+    const auto tried = (__VA_ARGS__); \
+    if (!tried) {                     \
+      return tried.error();           \
+    }                                 \
+    *tried;                           \
+  })

@@ -14,6 +14,16 @@ namespace idgen::pg {
 // The longest wait for any lock on an ID's path.
 inline constexpr Millis kLockWait = 5000;
 
+// Nothing on an ID's path queues for a lock. It tries again while the error is kBusy.
+auto retry_while_busy(Millis limit, auto attempt) {
+  for (Deadline deadline(limit);;) {
+    const auto result = attempt();
+    if (!result.failed_with(ErrorCode::kBusy) || !deadline.sleep()) {
+      return result;
+    }
+  }
+}
+
 class AdvisoryLock {
  public:
   // Guards the permit issuer and what it stores. Its holder waits for nothing but the disk.
@@ -22,17 +32,23 @@ class AdvisoryLock {
   static AdvisoryLock of_claims() { return {2, 0}; }
   static AdvisoryLock of_number(Worker worker) { return {3, static_cast<std::uint32_t>(worker)}; }
 
-  [[nodiscard]] bool try_take() const {
-    return LockAcquire(&tag_, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+  Result<> try_take() const {
+    if (LockAcquire(&tag_, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL) {
+      return Error{ErrorCode::kBusy, "Another session holds an advisory lock of idgen.",
+                   "Retry. Look in pg_locks for advisory locks whose objsubid is 26980."};
+    }
+    return {};
   }
 
   void take_or_raise(Millis limit = kLockWait) const {
-    for (Deadline deadline(limit); !try_take();) {
-      if (!deadline.sleep()) {
-        raise_error({ErrorCode::kBusy, "Another session holds an advisory lock of idgen.",
-                     "Retry. Look in pg_locks for advisory locks whose objsubid is 26980."});
-      }
-    }
+    value_or_raise(retry_while_busy(limit, [&] { return try_take(); }));
+  }
+
+  // A flush that queues behind another's waits for a lightweight lock.
+  [[nodiscard]] bool holder_awaits_disk() const {
+    const volatile PGPROC* holder = process_of(*GetLockConflicts(&tag_, ExclusiveLock, nullptr));
+    const std::uint32_t wait_class = holder != nullptr ? holder->wait_event_info & 0xFF000000 : 0;
+    return wait_class == PG_WAIT_IO || wait_class == PG_WAIT_LWLOCK;
   }
 
   [[nodiscard]] bool is_held() const { return holds_lock(tag_, ExclusiveLock); }

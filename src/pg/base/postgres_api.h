@@ -55,8 +55,9 @@ extern "C" {
 #include "storage/lmgr.h"
 #include "storage/lwlock.h"
 #include "storage/proc.h"
+#include "storage/procarray.h"
 #include "storage/shmem.h"
-#include "storage/sinval.h"
+#include "storage/sinvaladt.h"
 #include "storage/standby.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
@@ -89,15 +90,18 @@ extern "C" {
 
 namespace idgen::pg {
 
-// A worker that runs this function of the library, and has shared memory.
-[[nodiscard]] inline BackgroundWorker background_worker(const char* name, const char* function) {
+// Starts a background worker that runs this function of the library. False if no slot is free.
+[[nodiscard]] inline bool launch_worker(const char* name, const char* function, int flags,
+                                        BgWorkerStartTime start, int restart_seconds) {
   BackgroundWorker worker{};
-  worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
+  worker.bgw_flags = BGWORKER_SHMEM_ACCESS | flags;
+  worker.bgw_start_time = start;
+  worker.bgw_restart_time = restart_seconds;
   strlcpy(worker.bgw_name, name, sizeof(worker.bgw_name));
   strlcpy(worker.bgw_type, name, sizeof(worker.bgw_type));
   strlcpy(worker.bgw_library_name, "$libdir/idgen", sizeof(worker.bgw_library_name));
   strlcpy(worker.bgw_function_name, function, sizeof(worker.bgw_function_name));
-  return worker;
+  return RegisterDynamicBackgroundWorker(&worker, nullptr);
 }
 
 }  // namespace idgen::pg

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "pg/base/clock.h"
 #include "pg/base/postgres_api.h"
-#include "pg/base/timestamps.h"
 
 namespace idgen::pg {
 

@@ -18,7 +18,6 @@ struct DatabaseState {
   Oid key;
   Guarded<PermitIssuer> issuer;
   std::atomic<Generation> generation;
-  std::atomic<PGPROC*> lock_holder;  // the latest
   std::atomic<int> counters_made;
   CallCounts counts;
 };
@@ -87,15 +86,6 @@ PermitIssuer read_issuer() {
   return database_state().issuer.with([](const PermitIssuer& issuer) { return issuer; });
 }
 
-bool try_lock_database() {
-  DatabaseState& database = database_state();
-  const bool taken = AdvisoryLock::of_database().try_take();
-  if (taken) {
-    database.lock_holder = MyProc;
-  }
-  return taken;
-}
-
 void write_issuer_and_unlock(const PermitIssuer& issuer) {
   DatabaseState& database = database_state();
   IDGEN_ASSERT(AdvisoryLock::of_database().is_held());
@@ -104,13 +94,6 @@ void write_issuer_and_unlock(const PermitIssuer& issuer) {
     database.generation = issuer.generation();
   });
   AdvisoryLock::of_database().release();
-}
-
-// A flush that queues behind another's waits for a lightweight lock.
-bool database_lock_awaits_disk() {
-  const volatile PGPROC* holder = database_state().lock_holder;
-  const std::uint32_t wait_class = holder != nullptr ? holder->wait_event_info & 0xFF000000 : 0;
-  return wait_class == PG_WAIT_IO || wait_class == PG_WAIT_LWLOCK;
 }
 
 const std::atomic<Generation>& permit_generation() { return database_state().generation; }

@@ -16,9 +16,7 @@ namespace idgen::pg {
 
 // Only the holder of the database lock may change the issuer. If it fails before it has written
 // its copy back, the next holder takes what it stored for the work of an earlier run.
-[[nodiscard]] bool try_lock_database();
 void write_issuer_and_unlock(const PermitIssuer& issuer);
-[[nodiscard]] bool database_lock_awaits_disk();
 
 // The issuer's generation, for reading without a lock.
 [[nodiscard]] const std::atomic<Generation>& permit_generation();

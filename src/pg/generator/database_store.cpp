@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "pg/base/locks.h"
-#include "pg/base/timestamps.h"
 #include "pg/generator/database_state.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/place.h"
@@ -32,13 +31,12 @@ std::uint64_t timeline_tag() {
 
 // The sequence is missing before the update from 0.1.0, and a script may have reset it.
 Place read_birthplace(Oid schema) {
-  const Oid oid = get_relname_relid("_birthplace", schema);
-  Relation sequence = oid != InvalidOid ? pg::try_open(oid, AccessShareLock) : nullptr;
-  if (sequence == nullptr) {
+  const auto sequence = pg::try_open(get_relname_relid("_birthplace", schema), AccessShareLock);
+  if (!sequence) {
     return kNoPlace;
   }
-  const auto stored = static_cast<std::uint64_t>(SequencePage(sequence).read());
-  relation_close(sequence, AccessShareLock);
+  const auto stored = static_cast<std::uint64_t>(SequencePage(*sequence).read());
+  relation_close(*sequence, AccessShareLock);
   return stored % (1U << kTagBits) == timeline_tag() ? stored >> kTagBits : kNoPlace;
 }
 
@@ -60,11 +58,9 @@ const char* end_of_installation(const char* holder) {
 
 Result<DatabaseStore> DatabaseStore::try_open(const Relations& found, const PermitKey& key) {
   const auto sequences =
-      SequencePair::try_open(found.checkpoint, found.spare_checkpoint, RowExclusiveLock);
-  if (!sequences) {
-    return Error{ErrorCode::kBusy, "idgen.checkpoint is locked, or its spare."};
-  }
-  return DatabaseStore(key, *sequences, pg::try_open(found.lease, RowExclusiveLock));
+      IDGEN_TRY(SequencePair::try_open(found.checkpoint, found.spare_checkpoint, RowExclusiveLock));
+  return DatabaseStore(key, sequences,
+                       pg::try_open(found.lease, RowExclusiveLock).value_or(nullptr));
 }
 
 DatabaseStore DatabaseStore::open(const Relations& found, const PermitKey& key) {
@@ -81,8 +77,8 @@ void DatabaseStore::close() const {
 }
 
 Result<> DatabaseStore::check() const {
-  const auto logged = sequences_.check_logged();
-  return logged && leases_ != nullptr ? check_lease_table(leases_) : logged;
+  IDGEN_TRY(sequences_.check_logged());
+  return leases_ != nullptr ? check_lease_table(leases_) : Result<>{};
 }
 
 Millis DatabaseStore::stored_margin() const {
@@ -106,19 +102,18 @@ std::optional<std::span<const LocalRow>> DatabaseStore::lease_rows() const {
   if (leases_ == nullptr) {
     return std::nullopt;
   }
-  const auto stored = read_lease_rows(leases_, SnapshotSelf);
-  const auto rows = allocate_span<LocalRow>(stored.size());
+  std::span<LocalRow> rows;
   const std::string_view ours = is_standby() ? "standby" : holder_without_place(key_);
-  std::ranges::transform(stored, rows.begin(), [&](const LeaseRow& row) {
+  for (const LeaseRow& row : read_lease_rows(leases_, SnapshotSelf)) {
     const char* rest = end_of_installation(row.holder);
-    return LocalRow{.worker = row.worker,
-                    .source = row.source,
-                    .same_timeline = row.source != LeaseSource::kRegistry &&
-                                     std::string_view(row.holder, rest) == ours,
-                    .place = *rest != '\0' ? std::strtoull(rest + 1, nullptr, 16) : kNoPlace,
-                    .valid_from = row.valid_from,
-                    .valid_until = row.valid_until.value_or(0)};
-  });
+    append(rows, {.worker = row.worker,
+                  .source = row.source,
+                  .same_timeline = row.source != LeaseSource::kRegistry &&
+                                   std::string_view(row.holder, rest) == ours,
+                  .place = *rest != '\0' ? std::strtoull(rest + 1, nullptr, 16) : kNoPlace,
+                  .valid_from = row.valid_from,
+                  .valid_until = row.valid_until.value_or(0)});
+  }
   return rows;
 }
 
@@ -138,15 +133,15 @@ UnixMs DatabaseStore::last_issued(const Layout& layout, Worker worker) {
 void DatabaseStore::report(IssuerAlert kind, Worker worker, const PermitKey& previous) const {
   switch (kind) {
     case IssuerAlert::kCheckpointLowered:
-      return alert(Alert::kCheckpointLowered,
+      return alert(alerts::kCheckpointLowered,
                    "idgen.checkpoint was set back, and has been restored.");
     case IssuerAlert::kCheckpointLost:
-      return alert(Alert::kCheckpointLost,
+      return alert(alerts::kCheckpointLost,
                    psprintf("idgen.checkpoint was reset, so the claim of worker number %d has been "
                             "ended.",
                             worker));
     case IssuerAlert::kWorkerReused:
-      return alert(Alert::kWorkerReused,
+      return alert(alerts::kWorkerReused,
                    key_.config.constraint.worker_id
                        ? psprintf("idgen.worker_id is %d, as on the server that this database was "
                                   "copied from. If that one still runs, both make the same IDs.",
@@ -155,12 +150,12 @@ void DatabaseStore::report(IssuerAlert kind, Worker worker, const PermitKey& pre
                                   "earlier copy of this database may still use it.",
                                   worker));
     case IssuerAlert::kRegistryLeft:
-      return alert(Alert::kRegistryLeft,
+      return alert(alerts::kRegistryLeft,
                    psprintf("idgen.registry was emptied with no idgen.worker_id, so this database "
                             "has picked worker number %d, which another server may have.",
                             worker));
     case IssuerAlert::kLayoutChanged:
-      return alert(Alert::kLayoutChanged,
+      return alert(alerts::kLayoutChanged,
                    psprintf("IDs were issued under \"%s\", and now under \"%s\".",
                             layout_text(previous.layout), layout_text(key_.layout)));
   }

@@ -83,7 +83,7 @@ class Waiter {
     CallCounts& counts = call_counts();
     ++(step.verdict == Verdict::kTickFull ? counts.sequence_waits : counts.clock_waits);
     if (step.verdict == Verdict::kClockBehind) {
-      alert(Alert::kClockWait,
+      alert(alerts::kClockWait,
             psprintf("The clock moved back by %lld ms, which is being waited out.",
                      static_cast<long long>(step.resume_at - now)));
     }
@@ -179,25 +179,12 @@ void check_count(std::int64_t count) {
   return slow_path();
 }
 
-void await_layout(const Layout& wanted) {
-  PreventCommandIfParallelMode("next_snowflake()");
-  for (Deadline deadline(kLockWait);;) {
-    AcceptInvalidationMessages();
-    const auto found = find_relations();
-    if (!found) {
-      refuse(found.error());
-    }
-    const auto own = layout_for_permit(*found);
-    const auto result = own && *own == wanted
-                            ? Result<>{}
-                            : require_layout(*found, wanted, layout_in_use(found->checkpoint));
-    if (result) {
-      return;
-    }
-    if (!result.failed_with(ErrorCode::kBusy) || !deadline.sleep()) {
-      refuse(result.error());
-    }
-  }
+Result<> try_require_layout(const Layout& wanted) {
+  AcceptInvalidationMessages();
+  const Relations found = IDGEN_TRY(find_relations());
+  const auto own = layout_for_permit(found);
+  return own && *own == wanted ? Result<>{}
+                               : require_layout(found, wanted, layout_in_use(found.checkpoint));
 }
 
 // A layout has no padding, so this is two comparisons where operator== takes eight.
@@ -207,7 +194,11 @@ bool holds_permit_for(const Layout& layout) {
 
 [[gnu::noinline]] std::int64_t draw_of(const Layout& wanted) {
   if (!holds_permit_for(wanted)) {
-    await_layout(wanted);
+    PreventCommandIfParallelMode("next_snowflake()");
+    if (const auto set = retry_while_busy(kLockWait, [&] { return try_require_layout(wanted); });
+        !set) {
+      refuse(set.error());
+    }
   }
   const std::int64_t id = draw(1).next_id;
   // Until it is frozen, another session can change the layout between these two steps.

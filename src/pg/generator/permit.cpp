@@ -12,25 +12,16 @@
 #include "pg/runtime/worker_config.h"
 #include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
-#include "pg/types/layout_life.h"
+#include "pg/types/layout_errors.h"
 
 namespace idgen::pg {
 namespace {
 
-constexpr Error kIssuerLocked{ErrorCode::kBusy, "Another session is moving the checkpoint."};
-
 Result<PermitKey> read_key(const WorkerConfig& config, const Relations& found) {
-  const auto layout = layout_for_permit(found);
-  if (!layout) {
-    return layout.error();
-  }
-  for (const auto& check :
-       {check_constraint(config.constraint, *layout), check_layout_life(*layout, wall_ms())}) {
-    if (!check) {
-      return check.error();
-    }
-  }
-  return PermitKey{found.checkpoint, *layout, config};
+  const Layout layout = IDGEN_TRY(layout_for_permit(found));
+  IDGEN_TRY(check_constraint(config.constraint, layout));
+  IDGEN_TRY(check_layout_life(layout, wall_ms()));
+  return PermitKey{found.checkpoint, layout, config};
 }
 
 CachedPermit to_cache(const PermitKey& key, const SharedPermit& shared, Generation generation) {
@@ -57,13 +48,9 @@ std::optional<CachedPermit> join_permit(const PermitIssuer& issuer, const Worker
 Result<SharedPermit> extend(PermitIssuer& issuer, const Relations& found,
                             const PermitRequest& request) {
   const Layout& layout = request.key.layout;
-  const auto frozen =
-      RecoveryInProgress() ? check_frozen_layout(found, layout) : freeze_layout(found, layout);
-  const auto opened = frozen ? DatabaseStore::try_open(found, request.key) : frozen.error();
-  if (!opened) {
-    return opened.error();
-  }
-  DatabaseStore store = *opened;
+  IDGEN_TRY(RecoveryInProgress() ? check_frozen_layout(found, layout)
+                                 : freeze_layout(found, layout));
+  DatabaseStore store = IDGEN_TRY(DatabaseStore::try_open(found, request.key));
   const auto next = issuer.extend(store, request);
   store.close();
   return next;
@@ -72,56 +59,41 @@ Result<SharedPermit> extend(PermitIssuer& issuer, const Relations& found,
 Result<CachedPermit> renew(const Relations& found, const PermitKey& key, Millis margin) {
   watch_clock();
   if (ends_within_a_year(key.layout, wall_ms())) {
-    alert(Alert::kLayoutEnding,
+    alert(alerts::kLayoutEnding,
           psprintf("The layout runs out at %s.", time_text(key.layout.end())));
   }
   PermitRequest request{key, std::nullopt, settings.checkpoint_window};
   if (key.config.uses_registry) {
     IDGEN_ASSERT(!AdvisoryLock::of_database().is_held());
-    const auto lease = take_lease(key.layout, key.config, request.window + margin);
-    if (!lease) {
-      return lease.error();
-    }
-    request.granted = *lease;
+    request.granted = IDGEN_TRY(take_lease(key.layout, key.config, request.window + margin));
   }
-  if (!try_lock_database()) {
-    return kIssuerLocked;
-  }
+  IDGEN_TRY(AdvisoryLock::of_database().try_take());
   PermitIssuer issuer = read_issuer();
   const auto next = extend(issuer, found, request);
   write_issuer_and_unlock(issuer);
-  if (!next) {
-    return next.error();
-  }
-  return to_cache(key, *next, issuer.generation());
+  return to_cache(key, IDGEN_TRY(next), issuer.generation());
 }
 
 Result<CachedPermit> try_obtain_permit() {
-  const auto config = server_worker_config();
-  if (!config) {
-    return config.error();
-  }
-  if (!config->uses_registry) {
+  const WorkerConfig config = IDGEN_TRY(server_worker_config());
+  if (!config.uses_registry) {
     PreventCommandIfReadOnly("next_snowflake()");
   }
   const PermitIssuer issuer = read_issuer();
-  if (const auto joined = join_permit(issuer, *config)) {
+  if (const auto joined = join_permit(issuer, config)) {
     return *joined;
   }
-  const auto found = find_relations();
-  const auto key = found ? read_key(*config, *found) : found.error();
-  if (!key) {
-    return key.error();
-  }
-  const auto now = [&] { return tick_start_at(key->layout, wall_ms()); };
-  const SharedPermit shared = issuer.current(*key).value_or(SharedPermit{});
+  const Relations found = IDGEN_TRY(find_relations());
+  const PermitKey key = IDGEN_TRY(read_key(config, found));
+  const auto now = [&] { return tick_start_at(key.layout, wall_ms()); };
+  const SharedPermit shared = issuer.current(key).value_or(SharedPermit{});
   if (!shared.is_fresh(now())) {
-    const auto next = renew(*found, *key, issuer.margin_at(monotonic_ms()));
+    const auto next = renew(found, key, issuer.margin_at(monotonic_ms()));
     if (!next.failed_with(ErrorCode::kBusy) || !shared.permit.covers(now())) {
       return next;
     }
   }
-  return to_cache(*key, shared, issuer.generation());
+  return to_cache(key, shared, issuer.generation());
 }
 
 }  // namespace
@@ -141,7 +113,7 @@ CachedPermit obtain_permit() {
       return *permit;
     }
     // Behind another session's flush, a call waits as long as a commit would.
-    if (permit.error().detail == kIssuerLocked.detail && database_lock_awaits_disk()) {
+    if (AdvisoryLock::of_database().holder_awaits_disk()) {
       deadline.restart(kLockWait);
     }
     if (!permit.failed_with(ErrorCode::kBusy) || !deadline.sleep()) {

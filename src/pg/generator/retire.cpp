@@ -1,6 +1,6 @@
 // idgen.retire_worker(): the way out when a wrong clock has left the checkpoint far ahead.
+#include "pg/base/clock.h"
 #include "pg/base/locks.h"
-#include "pg/base/timestamps.h"
 #include "pg/generator/database_state.h"
 #include "pg/generator/database_store.h"
 #include "pg/generator/permit.h"
@@ -16,11 +16,7 @@ namespace {
 // Returns the end of the quarantine. What it writes stays if the transaction rolls back.
 UnixMs retire(const Relations& found, const PermitKey& key) {
   DatabaseStore store = DatabaseStore::open(found, key);
-  for (Deadline deadline(kLockWait); !try_lock_database();) {
-    if (!deadline.sleep()) {
-      raise_error({ErrorCode::kBusy, "Another session is moving the checkpoint."});
-    }
-  }
+  AdvisoryLock::of_database().take_or_raise();
   PermitIssuer issuer = read_issuer();
   const auto until = issuer.retire(store, key, settings.checkpoint_window);
   write_issuer_and_unlock(issuer);
@@ -64,7 +60,7 @@ IDGEN_SQL_FUNCTION(idgen_retire_worker) {
     retire_lease();
   }
   const UnixMs until = retire(found, key);
-  alert(Alert::kWorkerRetired,
+  alert(alerts::kWorkerRetired,
         psprintf("The worker numbers used so far are in quarantine until %s.", time_text(until)));
   PG_RETURN_INT32(claim_next_number(key.layout));
 }

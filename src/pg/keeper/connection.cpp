@@ -1,7 +1,6 @@
 #include "pg/keeper/connection.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "pg/base/clock.h"

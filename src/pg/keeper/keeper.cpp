@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "pg/base/clock.h"
-#include "pg/base/timestamps.h"
 #include "pg/keeper/client.h"
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
@@ -121,13 +120,13 @@ bool send_due_request(RegistryClient& client, const WorkerConstraint& constraint
     return state.keeper.on_reply(reply.lease, read_clocks(), reply.registry_layout);
   });
   if (event == Keeper::Event::kRestored) {
-    alert(Alert::kLeaseRestored,
+    alert(alerts::kLeaseRestored,
           psprintf("The registry has granted worker number %d.", reply.lease->worker));
   } else if (event == Keeper::Event::kLost) {
     alert(reply.lease.error());
   } else if (event == Keeper::Event::kFailed) {
     const Error error = reply.lease.error();
-    alert(Alert::kRegistryFailure, psprintf("%s: %s", kind_of(error.code).name, error.detail));
+    alert(alerts::kRegistryFailure, psprintf("%s: %s", kind_of(error.code).name, error.detail));
   }
   return true;
 }
@@ -182,14 +181,9 @@ bool launch_keeper() {
     state.launch_after = monotonic_ms() + kLaunchPatience;
     return true;
   });
-  if (!our_turn) {
-    return true;
-  }
-  BackgroundWorker worker = background_worker(kKeeperName, "idgen_keeper_main");
-  worker.bgw_flags |= BGWORKER_BACKEND_DATABASE_CONNECTION;
-  worker.bgw_start_time = BgWorkerStart_ConsistentState;
-  worker.bgw_restart_time = kRestartSeconds;
-  if (RegisterDynamicBackgroundWorker(&worker, nullptr)) {
+  if (!our_turn ||
+      launch_worker(kKeeperName, "idgen_keeper_main", BGWORKER_BACKEND_DATABASE_CONNECTION,
+                    BgWorkerStart_ConsistentState, kRestartSeconds)) {
     return true;
   }
   SharedKeeper::with([](KeeperState& state) { state.launch_after = 0; });

@@ -3,12 +3,11 @@
 #include <optional>
 
 #include "core/id/range.h"
-#include "pg/base/timestamps.h"
+#include "pg/base/clock.h"
 #include "pg/storage/catalog.h"
 #include "pg/storage/stored_layout.h"
 
 extern "C" {
-#include "catalog/pg_proc.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"

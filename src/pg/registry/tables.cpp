@@ -21,14 +21,8 @@ namespace {
 constexpr BlockNumber kBloatedBlocks = 16 * 1024 * 1024 / BLCKSZ;
 
 Relation open_or_raise(Oid relation) {
-  for (Deadline deadline(kRegistryLockWait);;) {
-    if (Relation table = try_open(relation, RowExclusiveLock)) {
-      return table;
-    }
-    if (!deadline.sleep()) {
-      raise_error({ErrorCode::kBusy, "A table of the registry is locked."});
-    }
-  }
+  return value_or_raise(
+      retry_while_busy(kRegistryLockWait, [&] { return try_open(relation, RowExclusiveLock); }));
 }
 
 Grant grant_in(const LeaseRow& row) {
@@ -53,15 +47,13 @@ RegistryCopy copy_named(const char* name) {
 
 std::span<EraRow> read_eras(Relation table) {
   value_or_raise(check_table(table, {TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID}));
-  auto eras = allocate_span<EraRow>(0);
+  std::span<EraRow> eras;
   for_each_row(table, [&](HeapTuple row) {
     const auto time = [&](int number) {
       return to_unix_ms(DatumGetTimestampTz(column(table, row, number).value_or(0)));
     };
     const auto name = column(table, row, 1);
-    eras = {static_cast<EraRow*>(repalloc(eras.data(), eras.size_bytes() + sizeof(EraRow))),
-            eras.size() + 1};
-    eras.back() = {copy_named(name ? TextDatumGetCString(*name) : ""), {time(2), time(3)}};
+    append(eras, {copy_named(name ? TextDatumGetCString(*name) : ""), {time(2), time(3)}});
   });
   return eras;
 }
@@ -85,7 +77,7 @@ bool promoted_since_start() {
 // The table has no index, so each request reads all of it, with the old versions of its rows.
 RegistryTables::RegistryTables() : leases_(open_or_raise(relations().lease)) {
   if (const BlockNumber blocks = RelationGetNumberOfBlocks(leases_); blocks > kBloatedBlocks) {
-    alert(Alert::kRegistryBloated,
+    alert(alerts::kRegistryBloated,
           psprintf("idgen.lease has grown to %u MB, which slows every request. End the oldest "
                    "transaction, and run VACUUM FULL idgen.lease.",
                    blocks / (1024 * 1024 / BLCKSZ)));
@@ -127,9 +119,10 @@ Era RegistryTables::era() const {
 }
 
 std::span<Grant> RegistryTables::grants() const {
-  const auto rows = latest_rows(std::nullopt);
-  const auto grants = allocate_span<Grant>(rows.size());
-  std::ranges::transform(rows, grants.begin(), grant_in);
+  std::span<Grant> grants;
+  for (const LeaseRow& row : latest_rows(std::nullopt)) {
+    append(grants, grant_in(row));
+  }
   return grants;
 }
 

@@ -71,6 +71,8 @@ const char* readable(Text& message) {
   return message.data();
 }
 
+}  // namespace
+
 void alert(const AlertKind& kind, const char* message) {
   Event event{};
   event.at = wall_ms();
@@ -83,12 +85,6 @@ void alert(const AlertKind& kind, const char* message) {
     ereport(LOG, errmsg("idgen alert [%s]: %s", kind.name, message), errhidestmt(true),
             errhidecontext(true));
   }
-}
-
-}  // namespace
-
-void alert(Alert kind, const char* message) {
-  alert(kAlertKinds[static_cast<std::size_t>(kind)], message);
 }
 
 void alert(const Error& error) { alert(AlertKind{.name = kind_of(error.code).name}, error.detail); }

@@ -109,7 +109,7 @@ ClockHealth watch_clock() {
     return shared;
   });
   if (step != 0) {
-    alert(step > 0 ? Alert::kClockJumpedForward : Alert::kClockJumpedBack,
+    alert(step > 0 ? alerts::kClockJumpedForward : alerts::kClockJumpedBack,
           psprintf("The clock was stepped by %+.3f s.", static_cast<double>(step) / 1e9));
   }
 
@@ -123,8 +123,8 @@ ClockHealth watch_clock() {
   }
   const bool drifting = drift && *drift > settings.drift_warning * kNsPerMs;
   if (drifting) {
-    alert(Alert::kClockDrift, psprintf("The clock is off by %.1f ms, going by %s.",
-                                       static_cast<double>(*drift) / 1e6, source));
+    alert(alerts::kClockDrift, psprintf("The clock is off by %.1f ms, going by %s.",
+                                        static_cast<double>(*drift) / 1e6, source));
   }
   return {.drift_ns = drift,
           .jumps = clock.jumps,

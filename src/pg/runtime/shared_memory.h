@@ -27,6 +27,9 @@ struct SharedArea {
 // The block of that name. The first process to ask for it initializes it.
 [[nodiscard]] void* shared_block(const char* name, std::size_t size, void (*initialize)(void*));
 
+// These locks come last in the lock order, so no process holds two of them.
+void acquire_last_lock(LWLock* lock);
+
 // A value that can be reached only under its own lightweight lock.
 template <typename State>
 class Guarded {
@@ -34,48 +37,37 @@ class Guarded {
   Guarded() { LWLockInitialize(&lock_, shared_area().tranche); }
 
   // The function should only copy and compare.
-  template <typename Function>
-  auto with(Function function);
+  auto with(auto function) {
+    acquire_last_lock(&lock_);
+    if constexpr (std::is_void_v<decltype(function(state_))>) {
+      function(state_);
+      LWLockRelease(&lock_);
+    } else {
+      auto result = function(state_);
+      LWLockRelease(&lock_);
+      return result;
+    }
+  }
 
  private:
   LWLock lock_;
   State state_{};
 };
 
-// These locks come last in the lock order, so no process holds two of them.
-void acquire_last_lock(LWLock* lock);
-
-template <typename State>
-template <typename Function>
-auto Guarded<State>::with(Function function) {
-  acquire_last_lock(&lock_);
-  if constexpr (std::is_void_v<decltype(function(state_))>) {
-    function(state_);
-    LWLockRelease(&lock_);
-  } else {
-    auto result = function(state_);
-    LWLockRelease(&lock_);
-    return result;
-  }
-}
-
 // The server's one value of a type.
 template <typename State>
-struct Shared {
-  template <typename Function>
-  static auto with(Function function) {
-    return guarded().with(function);
+class Shared {
+ public:
+  static auto with(auto function) {
+    if (block_ == nullptr) {
+      block_ = shared_block(State::kName, sizeof(Guarded<State>),
+                            [](void* memory) { new (memory) Guarded<State>; });
+    }
+    return static_cast<Guarded<State>*>(block_)->with(function);
   }
 
  private:
-  static Guarded<State>& guarded() {
-    static void* block = nullptr;
-    if (block == nullptr) {
-      block = shared_block(State::kName, sizeof(Guarded<State>),
-                           [](void* memory) { new (memory) Guarded<State>; });
-    }
-    return *static_cast<Guarded<State>*>(block);
-  }
+  static inline void* block_ = nullptr;
 };
 
 // The server's one hash table of a type, whose first member `key` is plain bytes without padding.

@@ -71,9 +71,7 @@ std::optional<std::pair<TimestampTz, std::uint64_t>> asked_about;
 
 Result<> read_own_values(Values& own) {
   for (const char* name : {"idgen.registry", "idgen.datacenter", "idgen.worker_id"}) {
-    if (const auto intact = check_server_setting(name); !intact) {
-      return intact;
-    }
+    IDGEN_TRY(check_server_setting(name));
   }
   if (!own.append(settings.registry) || !own.append(settings.datacenter) ||
       !own.append(settings.worker_id)) {
@@ -96,11 +94,8 @@ void publish(Published& published, const Values& own) {
 
 // False if no slot is free.
 bool launch_reader() {
-  BackgroundWorker worker =
-      background_worker("idgen settings reader", "idgen_settings_reader_main");
-  worker.bgw_start_time = BgWorkerStart_PostmasterStart;
-  worker.bgw_restart_time = BGW_NEVER_RESTART;
-  const bool launched = RegisterDynamicBackgroundWorker(&worker, nullptr);
+  const bool launched = launch_worker("idgen settings reader", "idgen_settings_reader_main", 0,
+                                      BgWorkerStart_PostmasterStart, BGW_NEVER_RESTART);
   if (!launched) {
     Shared<Published>::with([](Published& published) { published.launch_after = 0; });
   }
@@ -219,26 +214,18 @@ Result<> check_connection_string(const char* text) {
 
 Result<WorkerConfig> server_worker_config() {
   Values own;
-  if (const auto read = read_own_values(own); !read) {
-    return read.error();
-  }
-  if (const auto agreed = agree_on_values(own); !agreed) {
-    return agreed.error();
-  }
+  IDGEN_TRY(read_own_values(own));
+  IDGEN_TRY(agree_on_values(own));
   const char* registry = server_registry();
-  const char* datacenter_text = std::strchr(registry, '\0') + 1;
-  const auto datacenter = parse_number("idgen.datacenter", datacenter_text);
-  const auto worker_id = parse_number("idgen.worker_id", std::strchr(datacenter_text, '\0') + 1);
-  if (!datacenter || !worker_id) {
-    return datacenter ? worker_id.error() : datacenter.error();
+  const char* datacenter = std::strchr(registry, '\0') + 1;
+  const char* worker_id = std::strchr(datacenter, '\0') + 1;
+  WorkerConfig config{*registry != '\0', {}};
+  config.constraint.datacenter = IDGEN_TRY(parse_number("idgen.datacenter", datacenter));
+  config.constraint.worker_id = IDGEN_TRY(parse_number("idgen.worker_id", worker_id));
+  if (config.uses_registry && !seen.registry_checked) {
+    IDGEN_TRY(check_connection_string(registry));
   }
-  const bool uses_registry = *registry != '\0';
-  if (uses_registry && !seen.registry_checked) {
-    if (const auto valid = check_connection_string(registry); !valid) {
-      return valid.error();
-    }
-  }
-  return WorkerConfig{uses_registry, {*datacenter, *worker_id}};
+  return config;
 }
 
 const char* server_registry() { return seen.bytes.data(); }

@@ -1,9 +1,7 @@
 #include "pg/storage/catalog.h"
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <span>
 #include <utility>
 
 namespace idgen::pg {
@@ -127,9 +125,7 @@ Result<Relations> find_relations() {
   // The lookups can take in an invalidation of what they have just found.
   while (!cache_valid) {
     const auto invalidations = SharedInvalidMessageCounter;
-    if (const auto loaded = load_cache(); !loaded) {
-      return loaded.error();
-    }
+    IDGEN_TRY(load_cache());
     cache_valid = invalidations == SharedInvalidMessageCounter;
   }
   return cached;
@@ -160,15 +156,16 @@ bool calls_only_as_owner(FunctionCallInfo call) {
   });
 }
 
-Relation try_open(Oid relation, LOCKMODE mode) {
-  if (!ConditionalLockRelationOid(relation, mode)) {
-    return nullptr;
-  }
-  Relation opened = try_relation_open(relation, NoLock);
-  if (opened == nullptr) {
+Result<Relation> try_open(Oid relation, LOCKMODE mode) {
+  if (ConditionalLockRelationOid(relation, mode)) {
+    if (Relation opened = try_relation_open(relation, NoLock)) {
+      return opened;
+    }
     UnlockRelationOid(relation, mode);
   }
-  return opened;
+  const char* name = get_rel_name(relation);
+  return Error{ErrorCode::kBusy, name != nullptr ? psprintf("idgen.%s is locked.", name)
+                                                 : "A relation of idgen has been dropped."};
 }
 
 Result<> check_logged(Relation relation) {
@@ -201,8 +198,8 @@ Result<> check_table(Relation table, std::initializer_list<Oid> types) {
                    psprintf("idgen.%s has other columns.", RelationGetRelationName(table))};
     }
   }
-  const auto logged = check_logged(table);
-  return logged ? check_no_index(table) : logged;
+  IDGEN_TRY(check_logged(table));
+  return check_no_index(table);
 }
 
 // PostgreSQL inserts frozen rows only into storage that the same transaction made, since they break

@@ -1,8 +1,11 @@
 // Finds the extension's relations in the current database, and opens them.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <initializer_list>
 #include <optional>
+#include <span>
 
 #include "pg/base/error.h"
 #include "pg/base/postgres_api.h"
@@ -34,9 +37,9 @@ void on_extension_change(void (*listener)());
 // may see and touch only this database.
 [[nodiscard]] bool calls_only_as_owner(FunctionCallInfo call);
 
-// Null if the lock is not free at once, or the relation has been dropped. Callers on an ID's path
-// never queue: they could end up behind a DROP EXTENSION that waits for a dump.
-[[nodiscard]] Relation try_open(Oid relation, LOCKMODE mode);
+// Fails with kBusy if the lock is not free at once, or the relation has been dropped. Callers on an
+// ID's path never queue: they could end up behind a DROP EXTENSION that waits for a dump.
+Result<Relation> try_open(Oid relation, LOCKMODE mode);
 
 Result<> check_logged(Relation relation);
 
@@ -51,13 +54,24 @@ void append_durably(Relation table, HeapTuple row);
 
 // Visits rows that are committed or our own, whatever the isolation level, and takes no predicate
 // lock. A row lasts only as long as its visit.
-template <typename Visit>
-void for_each_row(Relation table, Visit visit, Snapshot snapshot = SnapshotSelf) {
+void for_each_row(Relation table, auto visit, Snapshot snapshot = SnapshotSelf) {
   TableScanDesc scan = table_beginscan_strat(table, snapshot, 0, nullptr, false, false);
   while (HeapTuple row = heap_getnext(scan, ForwardScanDirection)) {
     visit(row);
   }
   table_endscan(scan);
+}
+
+// Adds to an array in the current memory context, which starts as an empty span.
+template <typename Element>
+void append(std::span<Element>& array, const Element& element) {
+  Element* data = array.data();
+  if (array.empty() || std::has_single_bit(array.size())) {
+    const std::size_t bytes = std::max(2 * array.size_bytes(), sizeof(Element));
+    data = static_cast<Element*>(array.empty() ? palloc(bytes) : repalloc(data, bytes));
+  }
+  array = {data, array.size() + 1};
+  array.back() = element;
 }
 
 [[nodiscard]] inline bool has_rows(Relation table) {

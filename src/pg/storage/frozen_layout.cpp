@@ -8,7 +8,6 @@
 #include "pg/storage/sequence_page.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_errors.h"
-#include "pg/types/layout_life.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -36,25 +35,18 @@ bool shows_signs_of_use(const Relations& found) {
 
 Result<> write_frozen_layout(const Relations& found, const SequencePair& sequences,
                              const Layout& layout) {
-  Relation table = try_open(found.stored_layout, RowShareLock);  // conflicts with a change
-  if (table == nullptr) {
-    return kLocked;
-  }
+  Relation table = IDGEN_TRY(try_open(found.stored_layout, RowShareLock));  // keeps a change out
   const auto stored = resolved_layout(read_stored_facts(table));
-  Result<> result;
-  if (!stored) {
-    result = stored.error();
-  } else if (*stored != layout) {
-    forget_database_layout();
-    result = kLocked;
-  } else {
+  if (stored && *stored == layout) {
     const PackedLayout packed = pack_layout(layout);
     SequencePage(sequences.first).set(packed.epoch);
     SequencePage::flush(SequencePage(sequences.second).set(packed.shape));
     IDGEN_ASSERT(layout_in(sequences) == layout);
+  } else {
+    forget_database_layout();
   }
   table_close(table, RowShareLock);
-  return result;
+  return IDGEN_TRY(stored) == layout ? Result<>{} : kLocked;
 }
 
 Error mismatch(const Layout& frozen, const Layout& layout) {
@@ -71,25 +63,24 @@ Error mismatch(const Layout& frozen, const Layout& layout) {
 }
 
 Result<> compare_with_frozen(const Relations& found, const Layout& layout, bool freeze) {
-  const auto sequences = SequencePair::try_open(found.seal_epoch, found.seal_shape,
-                                                freeze ? RowExclusiveLock : AccessShareLock);
-  if (!sequences) {
-    return kLocked;
-  }
-  Result<> result = sequences->check_logged();
-  if (const auto frozen = result ? layout_in(*sequences) : std::nullopt) {
+  const auto sequences = IDGEN_TRY(SequencePair::try_open(
+      found.seal_epoch, found.seal_shape, freeze ? RowExclusiveLock : AccessShareLock));
+  Result<> result = sequences.check_logged();
+  if (const auto frozen = result ? layout_in(sequences) : std::nullopt) {
     result = frozen == layout ? Result<>{} : mismatch(*frozen, layout);
   } else if (result && freeze) {
-    result = write_frozen_layout(found, *sequences, layout);
+    result = write_frozen_layout(found, sequences, layout);
   }
-  sequences->close();
+  sequences.close();
   return result;
 }
 
 // Gives an empty table the frozen layout, if that needs no wait. Dumps then name even the default,
 // and the comment of a restored dump does not decide.
 void ensure_layout_row(const Relations& found, const Layout& layout) {
-  if (Relation table = XactReadOnly ? nullptr : try_open(found.stored_layout, RowExclusiveLock)) {
+  if (Relation table = XactReadOnly
+                           ? nullptr
+                           : try_open(found.stored_layout, RowExclusiveLock).value_or(nullptr)) {
     if (!has_rows(table) && check_no_index(table) && read_stored_facts(table)) {
       append_durably(table, layout_row(table, layout));
     }
@@ -114,10 +105,7 @@ void announce_at_once(Relation table) {
 Result<> keep_or_add_row(const Relations& found, const Layout& layout,
                          const std::optional<Layout>& in_use) {
   for (const LOCKMODE mode : {AccessShareLock, kLayoutChangeLock}) {
-    Relation table = try_open(found.stored_layout, mode);
-    if (table == nullptr) {
-      return kLocked;
-    }
+    Relation table = IDGEN_TRY(try_open(found.stored_layout, mode));
     const LayoutFacts facts = read_layout_facts(found, table, in_use);
     const LayoutPlan plan = plan_layout_change(facts, {LayoutChange::kRequire, layout});
     if (plan.action == LayoutPlan::kAddRow && mode == kLayoutChangeLock) {
@@ -178,11 +166,9 @@ Result<> check_frozen_layout(const Relations& relations, const Layout& layout) {
 }
 
 Result<> freeze_layout(const Relations& relations, const Layout& layout) {
-  const auto result = compare_with_frozen(relations, layout, true);
-  if (result) {
-    ensure_layout_row(relations, layout);
-  }
-  return result;
+  IDGEN_TRY(compare_with_frozen(relations, layout, true));
+  ensure_layout_row(relations, layout);
+  return {};
 }
 
 Result<> require_layout(const Relations& relations, const Layout& layout,
@@ -193,7 +179,7 @@ Result<> require_layout(const Relations& relations, const Layout& layout,
   std::ranges::transform(
       std::array{relations.seal_epoch, relations.seal_shape, relations.checkpoint,
                  relations.spare_checkpoint, relations.lease},
-      opened.begin(), [](Oid oid) { return try_open(oid, AccessShareLock); });
+      opened.begin(), [](Oid oid) { return try_open(oid, AccessShareLock).value_or(nullptr); });
   const auto result = std::ranges::count(opened, nullptr) == 0
                           ? keep_or_add_row(relations, layout, in_use)
                           : kLocked;

@@ -1,7 +1,7 @@
 #include "pg/storage/lease_table.h"
 
 #include <algorithm>
-#include <cstring>
+#include <string_view>
 #include <tuple>
 
 #include "core/layout/rules.h"
@@ -16,13 +16,10 @@ enum Column { kWorker = 1, kSource, kHolder, kFrom, kUntil, kRenewedAt, kToken, 
 constexpr std::array kSourceNames{"local", "configured", "retired", "registry"};
 
 // What a later release or an operator wrote is taken as a quarantine, the most careful reading.
-LeaseSource source_named(const char* name) {
-  for (std::size_t i = 0; i < kSourceNames.size(); ++i) {
-    if (std::strcmp(name, kSourceNames[i]) == 0) {
-      return static_cast<LeaseSource>(i);
-    }
-  }
-  return LeaseSource::kRetired;
+LeaseSource source_named(std::string_view name) {
+  const auto* found = std::ranges::find(kSourceNames, name);
+  return found != kSourceNames.end() ? static_cast<LeaseSource>(found - kSourceNames.begin())
+                                     : LeaseSource::kRetired;
 }
 
 LeaseRow read_row(Relation table, HeapTuple tuple, Worker worker) {
@@ -71,21 +68,14 @@ Result<> check_lease_table(Relation table) {
 
 std::span<LeaseRow> read_lease_rows(Relation table, Snapshot snapshot, std::optional<Worker> only) {
   value_or_raise(check_lease_table(table));
-  auto room = allocate_span<LeaseRow>(8);
-  std::size_t count = 0;
+  std::span<LeaseRow> rows;
   const auto collect = [&](HeapTuple tuple) {
     const Worker worker = DatumGetInt32(column(table, tuple, kWorker).value_or(0));
-    if (only && worker != *only) {
-      return;
+    if (!only || worker == *only) {
+      append(rows, read_row(table, tuple, worker));
     }
-    if (count == room.size()) {
-      room = {static_cast<LeaseRow*>(repalloc(room.data(), 2 * room.size_bytes())), 2 * count};
-    }
-    room[count++] = read_row(table, tuple, worker);
   };
   for_each_row(table, collect, snapshot);
-
-  const auto rows = room.first(count);
   std::sort(rows.begin(), rows.end(), [](const LeaseRow& left, const LeaseRow& right) {
     return std::tie(left.worker, left.valid_until) < std::tie(right.worker, right.valid_until);
   });

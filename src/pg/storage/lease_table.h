@@ -47,10 +47,4 @@ Result<> check_lease_table(Relation table);
   return std::to_array(DatumGetUUIDP(uuid)->data);
 }
 
-// In the current memory context. For trivial types, which the caller fills in.
-template <typename Element>
-[[nodiscard]] std::span<Element> allocate_span(std::size_t size) {
-  return {static_cast<Element*>(palloc(size * sizeof(Element))), size};
-}
-
 }  // namespace idgen::pg

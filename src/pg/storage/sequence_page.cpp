@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "pg/base/compat.h"
-#include "pg/base/error.h"
 #include "pg/storage/catalog.h"
 
 namespace idgen::pg {
@@ -41,18 +40,11 @@ LockedPage lock_page(Relation sequence, int mode) {
 
 }  // namespace
 
-std::int64_t SequencePage::read() const {
+FormData_pg_sequence_data SequencePage::data() const {
   const LockedPage page = lock_page(sequence_, BUFFER_LOCK_SHARE);
-  const std::int64_t value = page.data().last_value;
+  const FormData_pg_sequence_data data = page.data();
   UnlockReleaseBuffer(page.buffer);
-  return value;
-}
-
-std::int64_t SequencePage::read_extra() const {
-  const LockedPage page = lock_page(sequence_, BUFFER_LOCK_SHARE);
-  const std::int64_t extra = page.data().log_cnt;
-  UnlockReleaseBuffer(page.buffer);
-  return extra;
+  return data;
 }
 
 LogPosition SequencePage::write(std::int64_t value, bool keep_greater, std::int64_t extra) {
@@ -90,26 +82,23 @@ SequencePair SequencePair::open(Oid first, Oid second, LOCKMODE mode) {
   return {relation_open(first, mode), relation_open(second, mode), mode};
 }
 
-std::optional<SequencePair> SequencePair::try_open(Oid first, Oid second, LOCKMODE mode) {
-  const SequencePair pair{pg::try_open(first, mode), pg::try_open(second, mode), mode};
-  if (pair.first != nullptr && pair.second != nullptr) {
-    return pair;
+Result<SequencePair> SequencePair::try_open(Oid first, Oid second, LOCKMODE mode) {
+  Relation opened = IDGEN_TRY(pg::try_open(first, mode));
+  const auto other = pg::try_open(second, mode);
+  if (!other) {
+    relation_close(opened, mode);
   }
-  pair.close();
-  return std::nullopt;
+  return SequencePair{opened, IDGEN_TRY(other), mode};
 }
 
 Result<> SequencePair::check_logged() const {
-  const auto logged = pg::check_logged(first);
-  return logged ? pg::check_logged(second) : logged;
+  IDGEN_TRY(pg::check_logged(first));
+  return pg::check_logged(second);
 }
 
 void SequencePair::close() const {
-  for (Relation sequence : {first, second}) {
-    if (sequence != nullptr) {
-      relation_close(sequence, mode);
-    }
-  }
+  relation_close(first, mode);
+  relation_close(second, mode);
 }
 
 }  // namespace idgen::pg

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "core/generator/high_water_mark.h"
 #include "pg/base/error.h"
@@ -17,15 +16,16 @@ class SequencePage {
   // The sequence is open; for writing, with RowExclusiveLock.
   explicit SequencePage(Relation sequence) : sequence_(sequence) {}
 
-  [[nodiscard]] std::int64_t read() const;
+  [[nodiscard]] std::int64_t read() const { return data().last_value; }
   LogPosition set(std::int64_t value) { return write(value, false, 0); }
   // The extra number goes where nextval() keeps its count of prefetched values. Nothing calls that
   // on our sequences, and all it could do is change the extra.
   LogPosition raise(std::int64_t value, std::int64_t extra) { return write(value, true, extra); }
-  [[nodiscard]] std::int64_t read_extra() const;
+  [[nodiscard]] std::int64_t read_extra() const { return data().log_cnt; }
   static void flush(LogPosition position) { XLogFlush(position); }
 
  private:
+  [[nodiscard]] FormData_pg_sequence_data data() const;
   LogPosition write(std::int64_t value, bool keep_greater, std::int64_t extra);
 
   Relation sequence_;
@@ -39,8 +39,8 @@ struct SequencePair {
 
   // Waits for the locks as a statement does.
   static SequencePair open(Oid first, Oid second, LOCKMODE mode);
-  // Empty if a lock is not free at once.
-  static std::optional<SequencePair> try_open(Oid first, Oid second, LOCKMODE mode);
+  // Fails if a lock is not free at once.
+  static Result<SequencePair> try_open(Oid first, Oid second, LOCKMODE mode);
 
   Result<> check_logged() const;
   void close() const;

@@ -42,7 +42,7 @@ Result<Layout> load_cache(Relation table) {
   // The scan can take in an invalidation of what it has just read.
   const auto invalidations = SharedInvalidMessageCounter;
   const auto layout = resolved_layout(read_stored_facts(table));
-  cached = layout ? *layout : cached;
+  cached = layout.value_or(cached);
   cache_valid = layout && invalidations == SharedInvalidMessageCounter;
   table_close(table, AccessShareLock);
   return layout;
@@ -61,15 +61,8 @@ Result<Layout> try_database_layout() {
   if (cache_valid) {
     return cached;
   }
-  const auto found = find_relations();
-  if (!found) {
-    return found.error();
-  }
-  Relation table = try_open(found->stored_layout, AccessShareLock);
-  if (table == nullptr) {
-    return Error{ErrorCode::kBusy, "idgen.stored_layout is locked."};
-  }
-  return load_cache(table);
+  const Relations found = IDGEN_TRY(find_relations());
+  return load_cache(IDGEN_TRY(try_open(found.stored_layout, AccessShareLock)));
 }
 
 void forget_database_layout() { cache_valid = false; }
@@ -80,9 +73,7 @@ Result<LayoutFacts> read_stored_facts(Relation table) {
       TupleDescAttr(shape, 0)->attlen != sizeof(Layout)) {
     return Error{ErrorCode::kStateDamaged, "idgen.stored_layout has other columns."};
   }
-  if (const auto logged = check_logged(table); !logged) {
-    return logged.error();
-  }
+  IDGEN_TRY(check_logged(table));
   LayoutFacts facts = facts_in(extension_comment());
   for_each_row(table, [&](HeapTuple row) {
     const Layout stored = layout_in_row(table, row);
@@ -92,10 +83,7 @@ Result<LayoutFacts> read_stored_facts(Relation table) {
 }
 
 Result<Layout> resolved_layout(const Result<LayoutFacts>& facts) {
-  if (!facts) {
-    return facts.error();
-  }
-  const auto [source, layout] = resolve_layout(*facts);
+  const auto [source, layout] = resolve_layout(IDGEN_TRY(facts));
   if (layout) {
     return *layout;
   }

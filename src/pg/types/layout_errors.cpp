@@ -5,10 +5,11 @@
 #include <functional>
 #include <span>
 
+#include "core/generator/step.h"
 #include "core/layout/presets.h"
 #include "core/layout/rules.h"
 #include "core/layout/scanner.h"
-#include "pg/base/postgres_api.h"
+#include "pg/base/clock.h"
 
 namespace idgen::pg {
 namespace {
@@ -170,6 +171,24 @@ LayoutError describe_error(const ParsedLayout& parsed) {
     default:
       return describe_fault(parsed.layout);
   }
+}
+
+Result<> check_layout_life(const Layout& layout, UnixMs now) {
+  if (now < layout.epoch) {
+    return Error{ErrorCode::kClockBeforeEpoch,
+                 psprintf("The layout begins at %s, and the clock shows %s.",
+                          time_text(layout.epoch), time_text(now))};
+  }
+  if (now >= issuing_end(layout)) {
+    return Error{ErrorCode::kLayoutEnded,
+                 psprintf("The layout ended at %s, and the clock shows %s.",
+                          time_text(issuing_end(layout)), time_text(now))};
+  }
+  return {};
+}
+
+bool ends_within_a_year(const Layout& layout, UnixMs now) {
+  return layout.end() - now < Millis{365} * 86'400'000;
 }
 
 void check_can_generate(const Layout& layout) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/layout/text.h"
+#include "pg/base/error.h"
 
 namespace idgen::pg {
 
@@ -14,6 +15,11 @@ struct LayoutError {
 
 // The result has an error.
 [[nodiscard]] LayoutError describe_error(const ParsedLayout& parsed);
+
+// Whether the layout can express the present.
+Result<> check_layout_life(const Layout& layout, UnixMs now);
+
+[[nodiscard]] bool ends_within_a_year(const Layout& layout, UnixMs now);
 
 // Raises an error for a layout that can only read IDs.
 void check_can_generate(const Layout& layout);

@@ -1,8 +1,6 @@
 #include "pg/types/layout_type.h"
 
-#include <compare>
 #include <new>
-#include <tuple>
 
 #include "core/layout/rules.h"
 #include "core/layout/text.h"
@@ -26,21 +24,17 @@ Datum report([[maybe_unused]] FunctionCallInfo call, const LayoutError& error) {
   return 0;
 }
 
-// The order means nothing, but indexes keep it: it must not change.
-auto sort_key(const Layout& layout) {
-  return std::tuple{layout.epoch,       layout.tick_ms,       layout.time_bits,
-                    layout.worker_bits, layout.sequence_bits, layout.datacenter_bits,
-                    layout.order};
-}
-
 int compare_arguments(FunctionCallInfo fcinfo) {
-  const auto order = sort_key(layout_from_datum(PG_GETARG_DATUM(0))) <=>
-                     sort_key(layout_from_datum(PG_GETARG_DATUM(1)));
+  const auto order =
+      layout_from_datum(PG_GETARG_DATUM(0)) <=> layout_from_datum(PG_GETARG_DATUM(1));
   return static_cast<int>(std::is_gt(order)) - static_cast<int>(std::is_lt(order));
 }
 
-std::uint8_t receive_byte(StringInfo message) {
-  return static_cast<std::uint8_t>(pq_getmsgbyte(message));
+// To and from the binary form, which is the struct's fields in network byte order.
+Layout swap_bytes(Layout layout) {
+  layout.epoch = static_cast<UnixMs>(pg_hton64(layout.epoch));
+  layout.tick_ms = static_cast<std::int16_t>(pg_hton16(layout.tick_ms));
+  return layout;
 }
 
 }  // namespace
@@ -57,17 +51,11 @@ IDGEN_SQL_FUNCTION(snowflake_layout_out) {
   PG_RETURN_CSTRING(layout_text(layout_from_datum(PG_GETARG_DATUM(0))));
 }
 
-// The binary form is the struct's fields, in network byte order.
 IDGEN_SQL_FUNCTION(snowflake_layout_recv) {
-  auto* message = reinterpret_cast<StringInfo>(PG_GETARG_POINTER(0));
-  const Layout layout{.epoch = pq_getmsgint64(message),
-                      .tick_ms = static_cast<std::int16_t>(pq_getmsgint(message, 2)),
-                      .time_bits = receive_byte(message),
-                      .worker_bits = receive_byte(message),
-                      .sequence_bits = receive_byte(message),
-                      .datacenter_bits = receive_byte(message),
-                      .order = FieldOrder{receive_byte(message)},
-                      .reserved = receive_byte(message)};
+  Layout received;
+  pq_copymsgbytes(reinterpret_cast<StringInfo>(PG_GETARG_POINTER(0)),
+                  reinterpret_cast<char*>(&received), sizeof(received));
+  const Layout layout = swap_bytes(received);
   if (!is_valid(layout)) {
     LayoutError error = describe_error({.layout = layout, .error = ParseError::kBreaksRule});
     error.sqlstate = ERRCODE_INVALID_BINARY_REPRESENTATION;
@@ -77,17 +65,10 @@ IDGEN_SQL_FUNCTION(snowflake_layout_recv) {
 }
 
 IDGEN_SQL_FUNCTION(snowflake_layout_send) {
-  const Layout layout = layout_from_datum(PG_GETARG_DATUM(0));
+  const Layout sent = swap_bytes(layout_from_datum(PG_GETARG_DATUM(0)));
   StringInfoData message;
   pq_begintypsend(&message);
-  pq_sendint64(&message, layout.epoch);
-  pq_sendint16(&message, layout.tick_ms);
-  pq_sendbyte(&message, layout.time_bits);
-  pq_sendbyte(&message, layout.worker_bits);
-  pq_sendbyte(&message, layout.sequence_bits);
-  pq_sendbyte(&message, layout.datacenter_bits);
-  pq_sendbyte(&message, static_cast<std::uint8_t>(layout.order));
-  pq_sendbyte(&message, layout.reserved);
+  pq_sendbytes(&message, reinterpret_cast<const char*>(&sent), sizeof(sent));
   PG_RETURN_BYTEA_P(pq_endtypsend(&message));
 }
 
