@@ -47,6 +47,7 @@ CREATE CAST (pg_catalog.varchar AS @extschema@.snowflake_layout) WITH INOUT AS I
 
 -- == Storage
 
+COMMENT ON FUNCTION idgen.guard_lease() IS 'keeps grants and quarantines that have not run out from being removed';
 
 -- == Generator
 

@@ -14,7 +14,9 @@ constexpr Layout kSmall{
     .epoch = 1000, .tick_ms = 10, .time_bits = 20, .worker_bits = 2, .sequence_bits = 2};
 constexpr Permit kAlways{.worker = 1, .from = 0, .until = std::numeric_limits<UnixMs>::max()};
 
-constexpr Counter word_at(Tick tick, int used) { return (static_cast<Counter>(tick) * 4) + used; }
+constexpr Counter counter_at(Tick tick, int used) {
+  return (static_cast<Counter>(tick) * 4) + used;
+}
 
 Layout any_small_layout() {
   return {
@@ -31,29 +33,29 @@ std::int64_t any_in(std::int64_t low, std::int64_t high) {
 }
 
 TEST(Step, StartsALaterTickAtSequenceZero) {
-  const Step step = plan_step(kSmall, kAlways, word_at(5, 3), 1079, 1);
+  const Step step = plan_step(kSmall, kAlways, counter_at(5, 3), 1079, 1);
   EXPECT_EQ(step.verdict, Verdict::kIssue);
-  EXPECT_EQ(step.position, word_at(7, 0));
+  EXPECT_EQ(step.position, counter_at(7, 0));
   EXPECT_EQ(step.count, 1);
 }
 
 TEST(Step, GivesABatchOnlyTheRestOfTheTick) {
-  const Step step = plan_step(kSmall, kAlways, word_at(5, 1), 1050, 100);
-  EXPECT_EQ(step.position, word_at(5, 1));
+  const Step step = plan_step(kSmall, kAlways, counter_at(5, 1), 1050, 100);
+  EXPECT_EQ(step.position, counter_at(5, 1));
   EXPECT_EQ(step.count, 3);
 }
 
 TEST(Step, WaitsOutAFullTickWithoutBlamingTheClock) {
-  const Step step = plan_step(kSmall, kAlways, word_at(5, 4), 1053, 1);
+  const Step step = plan_step(kSmall, kAlways, counter_at(5, 4), 1053, 1);
   EXPECT_EQ(step.verdict, Verdict::kTickFull);
   EXPECT_EQ(step.resume_at, 1060);
 }
 
 TEST(Step, ResumesInTheVeryTickLastUsed) {
-  const Step behind = plan_step(kSmall, kAlways, word_at(5, 2), 1049, 1);
+  const Step behind = plan_step(kSmall, kAlways, counter_at(5, 2), 1049, 1);
   EXPECT_EQ(behind.verdict, Verdict::kClockBehind);
   EXPECT_EQ(behind.resume_at, 1050);
-  EXPECT_EQ(plan_step(kSmall, kAlways, word_at(5, 2), 1050, 1).position, word_at(5, 2));
+  EXPECT_EQ(plan_step(kSmall, kAlways, counter_at(5, 2), 1050, 1).position, counter_at(5, 2));
 }
 
 TEST(Step, GivesATickToThePermitInWhichItStarts) {
@@ -79,20 +81,20 @@ RC_GTEST_PROP(Step, IssuesOnlyUnusedPositionsOfThePermittedPresentTick, ()) {
   const Layout layout = any_small_layout();
   const auto near = [&] { return layout.epoch + any_in(0, 6LL * layout.tick_ms); };
   const Permit permit{.worker = 0, .from = near(), .until = near()};
-  const auto word = static_cast<Counter>(any_in(0, 4LL * layout.ids_per_tick()));
+  const auto counter = static_cast<Counter>(any_in(0, 4LL * layout.ids_per_tick()));
   const UnixMs now = near();
   const std::int64_t wanted = any_in(1, 10);
   const auto tick_end = static_cast<Counter>(layout.tick_at(now) + 1) << layout.sequence_bits;
 
-  const Step step = plan_step(layout, permit, word, now, wanted);
-  const bool possible = permit.covers(tick_start_at(layout, now)) && word < tick_end;
+  const Step step = plan_step(layout, permit, counter, now, wanted);
+  const bool possible = permit.covers(tick_start_at(layout, now)) && counter < tick_end;
   RC_ASSERT((step.verdict == Verdict::kIssue) == possible);
   if (possible) {
-    RC_ASSERT(step.position == std::max(word, tick_end - layout.ids_per_tick()));
+    RC_ASSERT(step.position == std::max(counter, tick_end - layout.ids_per_tick()));
     RC_ASSERT(step.count == std::min<std::int64_t>(wanted, tick_end - step.position));
   } else if (step.verdict != Verdict::kAfterPermit) {
     RC_ASSERT(step.resume_at > now);
-    RC_ASSERT(plan_step(layout, permit, word, step.resume_at, 1).verdict != step.verdict);
+    RC_ASSERT(plan_step(layout, permit, counter, step.resume_at, 1).verdict != step.verdict);
   }
 }
 
@@ -118,17 +120,17 @@ TEST(ClockPolicy, AlwaysWaitsForTheEndOfAFullTick) {
 TEST(TickCache, AdmitsNothingAtFirst) { EXPECT_FALSE(TickCache{}.admits(0, 0, 0)); }
 
 TEST(TickCache, EndsWithItsTickToTheNanosecond) {
-  const TickCache lane(kSmall, 1, word_at(5, 0), 0);
-  EXPECT_FALSE(lane.admits(word_at(5, 1), (1050 * kNsPerMs) - 1, 0));
-  EXPECT_TRUE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 0));
-  EXPECT_TRUE(lane.admits(word_at(5, 1), (1060 * kNsPerMs) - 1, 0));
-  EXPECT_FALSE(lane.admits(word_at(5, 1), 1060 * kNsPerMs, 0));
+  const TickCache cache(kSmall, 1, counter_at(5, 0), 0);
+  EXPECT_FALSE(cache.admits(counter_at(5, 1), (1050 * kNsPerMs) - 1, 0));
+  EXPECT_TRUE(cache.admits(counter_at(5, 1), 1050 * kNsPerMs, 0));
+  EXPECT_TRUE(cache.admits(counter_at(5, 1), (1060 * kNsPerMs) - 1, 0));
+  EXPECT_FALSE(cache.admits(counter_at(5, 1), 1060 * kNsPerMs, 0));
 }
 
 TEST(TickCache, StaysShutWhenTheClockComesBackAfterAChangeOfNumber) {
-  const TickCache lane(kSmall, 1, word_at(5, 0), 7);
-  EXPECT_TRUE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 7));
-  EXPECT_FALSE(lane.admits(word_at(5, 1), 1050 * kNsPerMs, 8));
+  const TickCache cache(kSmall, 1, counter_at(5, 0), 7);
+  EXPECT_TRUE(cache.admits(counter_at(5, 1), 1050 * kNsPerMs, 7));
+  EXPECT_FALSE(cache.admits(counter_at(5, 1), 1050 * kNsPerMs, 8));
 }
 
 RC_GTEST_PROP(TickCache, AgreesWithPlanStep, ()) {
@@ -137,18 +139,18 @@ RC_GTEST_PROP(TickCache, AgreesWithPlanStep, ()) {
   const Tick tick = any_in(2, 1000);
   const Permit one_tick{worker, layout.start_of(tick), layout.start_of(tick + 1)};
   const Step first = plan_step(layout, one_tick, 0, one_tick.from, 1);
-  const TickCache lane(layout, worker, first.position, 0);
+  const TickCache cache(layout, worker, first.position, 0);
 
   const UnixNs now =
       any_in(layout.start_of(tick - 1) * kNsPerMs, layout.start_of(tick + 2) * kNsPerMs);
-  for (Counter word = first.position + 1; word < first.position + 20; ++word) {
-    const Step step = plan_step(layout, one_tick, word, floor_div(now, kNsPerMs), 1);
-    RC_ASSERT(lane.admits(word, now, 0) == (step.verdict == Verdict::kIssue));
-    if (lane.admits(word, now, 0)) {
-      const auto sequence = static_cast<std::int32_t>(word - first.position);
-      RC_ASSERT(step.position == word);
-      RC_ASSERT(lane.id_at(word) == layout.encode({tick, worker, sequence}));
-      RC_ASSERT(lane.id_at(word) - lane.id_at(word - 1) == lane.stride());
+  for (Counter counter = first.position + 1; counter < first.position + 20; ++counter) {
+    const Step step = plan_step(layout, one_tick, counter, floor_div(now, kNsPerMs), 1);
+    RC_ASSERT(cache.admits(counter, now, 0) == (step.verdict == Verdict::kIssue));
+    if (cache.admits(counter, now, 0)) {
+      const auto sequence = static_cast<std::int32_t>(counter - first.position);
+      RC_ASSERT(step.position == counter);
+      RC_ASSERT(cache.id_at(counter) == layout.encode({tick, worker, sequence}));
+      RC_ASSERT(cache.id_at(counter) - cache.id_at(counter - 1) == cache.stride());
     }
   }
 }

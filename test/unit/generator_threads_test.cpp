@@ -17,7 +17,7 @@ constexpr int kThreads = 8;
 constexpr std::size_t kIdsEach = 100'000;
 
 struct SharedSpace {
-  std::atomic<Counter> word{0};
+  std::atomic<Counter> counter{0};
   std::atomic<UnixNs> clock{0};
   std::atomic<int> false_alarms{0};
 
@@ -25,29 +25,29 @@ struct SharedSpace {
   UnixNs read_clock() { return clock.fetch_add(kNsPerMs / 20); }
 
   void draw(std::int64_t batch, std::vector<std::int64_t>& ids) {
-    TickCache lane;
+    TickCache cache;
     while (ids.size() < kIdsEach) {
-      Counter seen = word.load();
+      Counter seen = counter.load();
       const UnixNs now = read_clock();
       Step step{.verdict = Verdict::kIssue, .position = seen, .count = 1};
-      if (!lane.admits(seen, now, 0)) {
+      if (!cache.admits(seen, now, 0)) {
         step = plan_step(kLayout, kPermit, seen, now / kNsPerMs, batch);
         false_alarms += step.verdict == Verdict::kClockBehind ? 1 : 0;
         if (step.verdict != Verdict::kIssue) {
           continue;
         }
-        lane = TickCache(kLayout, kPermit.worker, step.position, 0);
+        cache = TickCache(kLayout, kPermit.worker, step.position, 0);
       }
-      if (word.compare_exchange_strong(seen, step.position + step.count)) {
+      if (counter.compare_exchange_strong(seen, step.position + step.count)) {
         for (std::int64_t i = 0; i < step.count; ++i) {
-          ids.push_back(lane.id_at(step.position + i));
+          ids.push_back(cache.id_at(step.position + i));
         }
       }
     }
   }
 };
 
-TEST(Threads, ShareAWordWithNoRepeatAndNoFalseAlarm) {
+TEST(Threads, ShareACounterWithNoRepeatAndNoFalseAlarm) {
   SharedSpace space;
   std::vector<std::vector<std::int64_t>> drawn(kThreads);
   {

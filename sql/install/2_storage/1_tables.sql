@@ -64,7 +64,7 @@ BEGIN
   RETURN OLD;
 END
 $$;
-COMMENT ON FUNCTION idgen.guard_lease() IS 'keeps grants and bars that have not run out from being removed';
+COMMENT ON FUNCTION idgen.guard_lease() IS 'keeps grants and quarantines that have not run out from being removed';
 
 -- ALWAYS, since clean-up scripts set session_replication_role to get past foreign keys.
 CREATE TRIGGER guard_rows BEFORE DELETE ON idgen.lease

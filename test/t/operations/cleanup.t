@@ -96,7 +96,7 @@ like(await_sqlstate($node, 'SF002'), qr/retire_worker/x, 'a checkpoint that was 
 $node->sql('SELECT idgen.retire_worker()');
 $orders = succeeds_ok('after the hint', $orders, $node);
 
-is($node->sqlstate($_), '55006', 'the bar on a retired number is not removed')
+is($node->sqlstate($_), '55006', 'the quarantine of a retired number is not removed')
   for $truncate, $delete, $replica . $truncate, $replica . $delete;
 
 my $change = q{UPDATE idgen.stored_layout SET layout = 'twitter';};

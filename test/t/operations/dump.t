@@ -107,7 +107,7 @@ like(eval { restore($target, $database, $data) } // $@, qr/layout\ cannot\ chang
 
 $database = new_database();
 restore($target, $database, $custom);
-# An earlier database may have had its number, whose word would refuse before the checkpoint does.
+# An earlier database may have had its number, whose counter would refuse before the checkpoint does.
 $target->restart;
 guards_checkpoint_ok('restored', $target, $database);
 

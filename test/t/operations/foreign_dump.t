@@ -71,7 +71,7 @@ for my $case ([ 'default', $LATER ], [ 'twitter', $LATER ], [ 'twitter', 'defaul
     goes_on($database, $own, $last_id, "$foreign into $own");
 }
 
-# With no row in the way, the dump's comment or its row gets in. The seal then stops the IDs.
+# With no row in the way, the dump's comment or its row gets in. The frozen layout then stops the IDs.
 for my $case ([ 'after a clean-up', $EMPTY_TABLE ],
     [ 'without triggers', 'SELECT', '--data-only', '--disable-triggers' ])
 {
@@ -111,7 +111,7 @@ is(restore($dump, 'owned', qw(-U app -1 -N idgen -L), "$files/list"), q{}, 'the 
 is($node->sql('TABLE orders', 'owned'), $order, 'with the rows');
 issues_in_layout('owned', $LATER, $order, 'restored by the owner');
 
-# A copy has no seal before its first ID, so its row is all that names the layout in a dump's data.
+# A copy has no frozen layout before its first ID, so its row is all that names the layout in a dump's data.
 for my $clean_up ('TRUNCATE idgen.stored_layout, idgen.lease', 'DELETE FROM idgen.stored_layout') {
     my $copy = new_database($node, 'copy_' . ++$serial);
     restore($dumps{$LATER}, $copy);
@@ -154,7 +154,7 @@ my $claim = 'SELECT (snowflake_decode(next_snowflake())).worker';
 my $old_worker = $node->sql($claim, $replaced);
 restore(dump_of($replaced), $replaced, qw(--clean -1));
 $node->restart;
-isnt($node->sql($claim, $replaced), $old_worker, '--clean may lose a bar, so the claim in the dump is not taken up');
+isnt($node->sql($claim, $replaced), $old_worker, '--clean may lose a quarantine, so the claim in the dump is not taken up');
 
 my ($recreated) = used_database('twitter');
 $node->sql('DROP EXTENSION idgen; CREATE EXTENSION idgen; SELECT next_snowflake()', $recreated);

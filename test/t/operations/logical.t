@@ -6,28 +6,28 @@ use IdgenTest;
 use RoutineTest;
 use Test::More;
 
-# A server deals the layout's numbers into this many hands, and draws from one.
-my $HANDS = 64;
+# A server divides the layout's numbers into this many stripes, and draws from one.
+my $STRIPES = 64;
 
-sub hand_of {
+sub stripe_of {
     my ($node) = @_;
     open_shop($node);
     my $worker = issuing_worker($node);
     $node->sql('DROP TABLE orders; DROP EXTENSION idgen');
     $node->restart;
-    return $worker % $HANDS;
+    return $worker % $STRIPES;
 }
 
-# Without a registry, unrelated servers are only likely to draw from different hands. These do.
+# Without a registry, unrelated servers are only likely to draw from different stripes. These do.
 sub new_pair {
     my ($mode, $registry) = @_;
     my $publisher = new_shop("${mode}_publisher", registry => $registry, empty => 1);
     for my $candidate (1 .. 5) {
         my $subscriber = new_shop("${mode}_subscriber_$candidate", registry => $registry, empty => 1);
-        return ($publisher, $subscriber) if $registry || hand_of($subscriber) != hand_of($publisher);
+        return ($publisher, $subscriber) if $registry || stripe_of($subscriber) != stripe_of($publisher);
         $subscriber->stop;
     }
-    die "six unrelated servers draw from one hand\n";
+    die "six unrelated servers draw from one stripe\n";
 }
 
 sub subscribe {

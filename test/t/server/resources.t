@@ -87,8 +87,8 @@ sub churn_databases {
 new_database($node, 'model');
 my $before = shared_bytes();
 is(churn_databases(150), 150, 'databases are created, used and dropped');
-# A word and its share of the hash table, which grows by chance, take 90 to 200 bytes.
-cmp_ok(shared_bytes() - $before, '<', 150 * 256, 'each leaves no more than the word of its worker number');
+# A counter and its share of the hash table, which grows by chance, take 90 to 200 bytes.
+cmp_ok(shared_bytes() - $before, '<', 150 * 256, 'each leaves no more than the counter of its worker number');
 
 reconfigure($node, 'idgen.worker_id', 7);
 churn_databases(2);
