@@ -277,12 +277,16 @@ COMMENT ON FUNCTION idgen._is_narrow IS 'internal: whether a type is too narrow 
 
 CREATE FUNCTION idgen._plain_code(source text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  executes boolean := source ~* $re$\mexecute\s+(?!function\M|procedure\M)$re$;
 BEGIN
   RETURN (
     SELECT string_agg(CASE
       WHEN m.token[1] ~ '^(--|/[*])' THEN ' '
       WHEN m.token[1] ^@ '"' THEN btrim(m.token[1], '"')
-      WHEN m.token[1] ^@ '''' THEN translate(lower(m.token[1] COLLATE "C"), '()[],;', '      ')
+      WHEN m.token[1] ^@ '''' THEN translate(lower(m.token[1] COLLATE "C"), CASE
+        WHEN executes AND m.token[1] ~* $re$\m(select|into|table|values|set|where|and|returning)\M$re$ THEN ';'
+        ELSE '()[],;' END, '      ')
       ELSE lower(m.token[1] COLLATE "C") END, '' ORDER BY m.position)
     FROM regexp_matches(source, $re$--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/|'[^']*'|"[^"]*"|[^-/'"]+|.$re$, 'g')
       WITH ORDINALITY m (token, position));
@@ -290,88 +294,112 @@ END
 $$;
 COMMENT ON FUNCTION idgen._plain_code IS 'internal: code without comments, and with names as stored';
 
-CREATE FUNCTION idgen._narrow_callee(schema_name text, function_name text, arguments integer,
-                                     place integer, parameter text) RETURNS regprocedure
-LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN (
-    SELECT min(p.oid) FILTER (WHERE idgen._is_narrow(t.oid))
-    FROM pg_proc p JOIN pg_type t ON t.oid = p.proargtypes[
-      CASE WHEN parameter IS NULL THEN place ELSE array_position(p.proargnames, parameter) END - 1]
-    WHERE p.proname = function_name::name COLLATE "C"
-      AND (schema_name IS NULL OR p.pronamespace = to_regnamespace(quote_ident(schema_name)))
-      AND arguments BETWEEN p.pronargs - p.pronargdefaults
-                        AND greatest(p.pronargs, cardinality(p.proallargtypes))
-    HAVING NOT bool_or(t.typtype = 'p' OR coalesce(nullif(t.typbasetype, 0), t.oid)
-                       = ANY ('{bigint,bigint[],numeric,real,double precision}'::regtype[])));
-END
-$$;
-COMMENT ON FUNCTION idgen._narrow_callee IS 'internal: a called function that has no form for bigint';
-
-CREATE FUNCTION idgen._narrow_calls(code text) RETURNS TABLE (reference text, callee regprocedure)
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION idgen._stages(code text) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  innermost CONSTANT text := $re$(?:(?:(\w+)\.)?(\w+) ?)?\(([^()]*)\)$re$;
-  hands_on CONSTANT text := $re$\m(?:coalesce|nullif|greatest|least|min|max|abs|array|array_agg) ?\($re$;
-  argument CONSTANT text :=
-    $re$^\s*(?:(\w+)\s*(?:=>|:=)\s*)?((?:\w+\.)?[^\W\d]\w*)\s*(?:[-+*/%]\s*\d+\s*)?\Z$re$;
-  reduced text := regexp_replace(translate(code, '[]', '()'), hands_on, '(', 'g');
+  stages text[];
 BEGIN
-  WHILE reduced ~ $re$\([^()]*\)$re$ LOOP
-    RETURN QUERY
-    SELECT a.parts[2], c.id
-    FROM regexp_matches(reduced, innermost, 'g') m (call),
-      string_to_array(m.call[3], ',') l (list),
-      unnest(l.list) WITH ORDINALITY i (item, place),
-      regexp_matches(i.item, argument) a (parts),
-      idgen._narrow_callee(m.call[1], m.call[2], cardinality(l.list), i.place::integer, a.parts[1]) c (id)
-    WHERE m.call[2] IS NOT NULL AND c.id IS NOT NULL;
-    -- Brackets mark this round's calls, so that no outer call is reduced before it has been read.
-    reduced := regexp_replace(reduced, $re$\(([^()]*)\)$re$, $re$[\1]$re$, 'g');
-    reduced := regexp_replace(reduced, $re$[\w.]+ ?\[[^]]*\]$re$, '0', 'g');
-    reduced := regexp_replace(reduced, $re$\[([^],]*)[^]]*\]$re$, $re$\1$re$, 'g');
+  code := translate(regexp_replace(code, $re$(?<=\w)(?<!\marray)\[[^][]*\]$re$, '', 'g'), '[]', '()');
+  LOOP
+    stages := stages || code;
+    -- Brackets mark this stage's parentheses. Two spaces before one mean that it is no call.
+    code := regexp_replace(code, $re$\(([^()]*)\)$re$, $re$[\1]$re$, 'g');
+    EXIT WHEN strpos(code, '[') = 0;
+    code := regexp_replace(code, $re$\m(?:filter|distinct\s+on)\s*\[[^]]*\]$re$, '', 'g');
+    code := regexp_replace(code, $re$\mcast ?\[([^]]*)\sas\s$re$, $re$  [\1::$re$, 'g');
+    code := regexp_replace(code,
+      $re$\m(?:(?:abs|any|array(?:_agg|_append)?|coalesce|greatest|least|max|min|nullif|unnest)$re$
+      || '|(and|as|distinct|from|if|in|not|on|or|query|return|select|then|using|where)) ?[[]', $re$\1  [$re$, 'g');
+    code := regexp_replace(code, $re$(\w) ?\[[^]]*\]$re$, E'\\1$', 'g');
+    code := regexp_replace(code, $re$\[(?:\s|select\M|distinct\M)*([\w.$]+(?:\s*(?:::\s*\w+|[-+*/%]\s*\d+))?)$re$
+                                 || $re$\s*(?:(?:,|\mfrom\M|\morder\M)[^]]*)?\]$re$, $re$ \1 $re$, 'g');
+    code := regexp_replace(code, $re$\[[^]]*\]$re$, ' 0 ', 'g');
   END LOOP;
+  RETURN stages;
 END
 $$;
-COMMENT ON FUNCTION idgen._narrow_calls IS 'internal: the names that code passes to narrow parameters';
+COMMENT ON FUNCTION idgen._stages IS 'internal: code with ever fewer parentheses';
 
-CREATE FUNCTION idgen._narrow_casts(code text) RETURNS SETOF text
+CREATE FUNCTION idgen._listed_names(list text) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  stages text[] := idgen._stages(list);
+BEGIN
+  list := regexp_replace(stages[cardinality(stages)], $re$(?:\)|\m(?:from|into|loop|union|using|where)\M).*$re$, '');
+  RETURN ARRAY(
+    SELECT substring(item FROM
+      $re$^(?:\s|distinct\M)*([\w.$]+)(?:\s*::\s*\w*int\w*)?(?:\s+(?:as\s+)?[\w$]+)?[\s']*\Z$re$)
+    FROM string_to_table(list, ',') item WHERE list !~ $re$\*\s*,$re$);
+END
+$$;
+COMMENT ON FUNCTION idgen._listed_names IS 'internal: the names in the list with which some code begins';
+
+CREATE FUNCTION idgen._callees(schema_name text, function_name text, arguments integer, place integer, parameter text,
+                               home oid)
+RETURNS TABLE (callee regprocedure, "position" integer, is_narrow boolean)
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT p.oid::regprocedure, a.n, idgen._is_narrow(base)
+  FROM pg_proc p,
+    LATERAL (SELECT CASE WHEN parameter IS NULL THEN place ELSE array_position(p.proargnames, parameter) END) a (n),
+    pg_type t, coalesce(nullif(t.typbasetype, 0), t.oid) base
+  WHERE p.proname = function_name::name COLLATE "C" AND t.oid = p.proargtypes[a.n - 1]
+    AND (schema_name IS NULL OR p.pronamespace = to_regnamespace(quote_ident(schema_name)))
+    AND arguments BETWEEN p.pronargs - p.pronargdefaults AND greatest(p.pronargs, cardinality(p.proallargtypes))
+    AND (idgen._is_narrow(base) OR t.typtype = 'p'
+         OR base = ANY ('{bigint,bigint[],numeric,real,double precision}'::regtype[]))
+  ORDER BY p.pronamespace <> home, 3, CASE WHEN idgen._is_narrow(base) THEN p.oid END FETCH FIRST ROW WITH TIES;
+END
+$$;
+COMMENT ON FUNCTION idgen._callees IS 'internal: the functions that a call may resolve to, given a bigint';
+
+CREATE FUNCTION idgen._passed_names(stages text[], home oid)
+RETURNS TABLE (reference text, callee regprocedure, "position" integer, is_narrow boolean)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT a.parts[2], c.*
+  FROM unnest(stages) stage, regexp_matches(stage, $re$(?:(\w+)\.)?(\w+) ?\(([^()]*)\)$re$, 'g') m (call),
+    string_to_array(m.call[3], ',') l (list),
+    unnest(l.list) WITH ORDINALITY i (item, place),
+    regexp_matches(i.item, $re$^\s*(?:(\w+)\s*(?:=>|:=)\s*)?((?!\d)[\w.$]+)\s*(?:[-+*/%]\s*\d+\s*)?\Z$re$) a (parts),
+    idgen._callees(m.call[1], m.call[2], cardinality(l.list), i.place::integer, a.parts[1], home) c;
+END
+$$;
+COMMENT ON FUNCTION idgen._passed_names IS 'internal: the names that code passes to numeric parameters';
+
+CREATE FUNCTION idgen._narrow_casts(stages text[]) RETURNS SETOF text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  SELECT coalesce(m[1], m[2], m[3]) FROM regexp_matches(code,
-    $re$(?:(?:(?<!\w)|\mmin|\mmax)\(([\w.]+)\)\s*::|(?<![\w.])([\w.]+)\s*::|\mcast\s*\(\s*([\w.]+)\s+as\s)$re$
-    || $re$\s*(?:smallint|integer|int[24]?)\M$re$, 'g') m;
+  SELECT DISTINCT m[1] FROM unnest(stages) stage,
+    regexp_matches(stage, $re$([\w.$]+)(?:\s*[-+]\s*\d+\s)?\s*::\s*(?:smallint|integer|int[24]?)\M$re$, 'g') m;
 END
 $$;
 COMMENT ON FUNCTION idgen._narrow_casts IS 'internal: the names that code casts to a narrow type';
 
-CREATE FUNCTION idgen._paired_names(statement text, results text[]) RETURNS TABLE (one text, other text)
+CREATE FUNCTION idgen._moved_names(stages text[], results text[]) RETURNS TABLE (source text, target text)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  flat text := regexp_replace(
-    regexp_replace(statement, $re$(?:\s+constant)?\s+(?:smallint|integer|int[24]?)[][\s]*(?::?=|default\M)$re$, ' :='),
-    $re$\m(?:any|array|array_agg|array_append|coalesce|max|min|unnest)\s*[[(]|\mdistinct\M$re$, ' ', 'g');
-  outputs text := coalesce(substring(flat FROM $re$\mreturning\M(.*)$re$),
-                           substring(flat FROM $re$\mselect\M(.*)$re$),
+  flat text := stages[cardinality(stages)];
+  receiver text[] := regexp_match(flat, $re$(?:(?<!insert )\minto(?:\s+strict)?|\mfor(?=[\w\s,]+\min\M))$re$
+                                        || $re$\s+([\w.]+(?:\s*,\s*[\w.]+)*)$re$);
+  outputs text := coalesce(substring(flat FROM $re$\mreturning\M(.*)$re$), substring(flat FROM $re$\mselect\M(.*)$re$),
                            substring(flat FROM $re$\mreturn(?: next)?\M(.*)$re$));
-  names CONSTANT text := $re$(\w+(?:\s*,\s*\w+)*)$re$;
-  targets text[] := coalesce(string_to_array(coalesce(
-    substring(flat FROM $re$(?<!insert )\minto\s+(?:strict\s+)?$re$ || names),
-    substring(flat FROM $re$\mfor\s+$re$ || names || $re$\s+in\M$re$)), ','), results);
 BEGIN
-  outputs := regexp_replace(regexp_replace(outputs, $re$^\s*into\s+(?:strict\s+)?$re$ || names, ''),
-                            $re$\m(?:from|into)\M.*$re$, '');
   RETURN QUERY
-  SELECT m[1], m[2] FROM regexp_matches(flat,
-    $re$([\w.$]+)[\s)]*(?::?=|<>|!=|\min\M)(?:[\s'|(]|\mselect\M)*([\w.$]+)$re$, 'g') m
+  SELECT p.* FROM unnest(stages) stage,
+    regexp_matches(stage, $re$([\w.$]+)\s*(:=|=|<>|!=|\min(?:\s+array)?\M|\mis (?:not )?distinct from\M)$re$
+                          || $re$[\s'|]*([\w.$]+)(?![\w.$]|\s*[(%/&>])$re$, 'g') m,
+    LATERAL (SELECT m[3], m[1] UNION ALL SELECT m[1], m[3] WHERE m[2] <> ':=') p
   UNION
-  SELECT substring(p.target FROM $re$[\w$]+$re$),
-    substring(p.output FROM $re$^\s*([\w.]+)[\s)]*(?:\mas\s+\w+\s*)?\Z$re$)
-  FROM unnest(targets, string_to_array(outputs, ',')) p (target, output);
+  SELECT * FROM unnest(
+    idgen._listed_names(regexp_replace(outputs, $re$^\s*into\s+(?:strict\s+)?[\w.]+(?:\s*,\s*[\w.]+)*$re$, '')),
+    coalesce(string_to_array(translate(receiver[1], E' \t\r\n', ''), ','), results));
 END
 $$;
-COMMENT ON FUNCTION idgen._paired_names IS 'internal: the names that a statement compares or assigns';
+COMMENT ON FUNCTION idgen._moved_names IS 'internal: the names that a statement assigns or compares';
 
 CREATE FUNCTION idgen._tables_named(schema_name text, table_name text, home oid) RETURNS SETOF regclass
 LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
@@ -385,53 +413,134 @@ END
 $$;
 COMMENT ON FUNCTION idgen._tables_named IS 'internal: the relations that a name in code may refer to';
 
+CREATE FUNCTION idgen._subqueries(code text) RETURNS SETOF text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  subquery CONSTANT text := $re$\(\s*select\M[^()]*\)$re$;
+BEGIN
+  WHILE code ~ $re$\([^()]*\)$re$ LOOP
+    RETURN QUERY SELECT m[1] FROM regexp_matches(code, subquery, 'g') m;
+    code := regexp_replace(regexp_replace(code, subquery, ' ', 'g'),
+                           $re$\((?!\s*select\M)([^()]*)\)$re$, $re$ \1 $re$, 'g');
+  END LOOP;
+  RETURN NEXT code;
+END
+$$;
+COMMENT ON FUNCTION idgen._subqueries IS 'internal: a statement and its subqueries, each without those inside it';
+
 CREATE FUNCTION idgen._named_columns(reference text, code text, row_tables regclass[], home oid)
 RETURNS SETOF idgen._column
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   qualifier text := substring(reference FROM $re$(\w+)\.\w+\Z$re$);
   col name := substring(reference FROM $re$\w+\Z$re$);
-  tables regclass[] := row_tables;
+  tables regclass[];
 BEGIN
-  IF qualifier IN ('new', 'old') IS NOT TRUE THEN
+  IF qualifier IN ('new', 'old') THEN
+    tables := row_tables;
+  ELSIF qualifier IS NOT NULL THEN
     tables := ARRAY(
       SELECT DISTINCT idgen._tables_named(m[1], m[2], home)
-      FROM regexp_matches(code, CASE WHEN qualifier IS NULL
-        THEN $re$(?:\m(?:from|join|update|into|only|using)\M|,)[\s(]*(?:(\w+)\.)?(?!only\M)(\w+)$re$
-        ELSE format($re$(?:(\w+)\.)?\m(\w+(?=\s+(?:as\s+)?%1$s\M(?!\.))|%1$s\M(?!\.))$re$, qualifier) END, 'g') m
-    ) || CASE WHEN qualifier IS NULL AND code !~ $re$\mfrom\M$re$ THEN row_tables END;
+      FROM regexp_matches(code, $re$(?:(\w+)\.)?\m(\w+)\M(?!\.)$re$, 'g') m WHERE m[2] = qualifier
+      UNION
+      SELECT idgen._tables_named(m[1], m[2], home)
+      FROM regexp_matches(code, format($re$(?:(\w+)\.)?\m(\w+)\s+(?:as\s+)?%s\M(?!\.)$re$, qualifier), 'g') m);
+  ELSE
+    tables := ARRAY(
+      SELECT t FROM idgen._subqueries(code) query,
+        regexp_matches(query, $re$(?:\m(?:from|join|update|into|only|using)\M|,)\s*(?:(\w+)\.)?(?!only\M)(\w+)$re$, 'g') m,
+        idgen._tables_named(m[1], m[2], home) t
+      WHERE idgen._column_number(t, col) IS NOT NULL
+      ORDER BY reference <> ALL (regexp_split_to_array(query, $re$[^\w.]+$re$)) FETCH FIRST ROW WITH TIES
+    ) || CASE WHEN code !~ $re$\mfrom\M$re$ THEN row_tables END;
   END IF;
   RETURN QUERY
-  SELECT t, col FROM unnest(tables) t WHERE idgen._column_number(t, col) IS NOT NULL;
+  SELECT DISTINCT t, col FROM unnest(tables) t WHERE idgen._column_number(t, col) IS NOT NULL;
 END
 $$;
 COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that a name in code may refer to';
 
-CREATE FUNCTION idgen._inserted_names(statement text, home oid)
-RETURNS TABLE (reference text, tbl regclass, col name, type_id regtype)
+CREATE FUNCTION idgen._column_names(rel regclass) RETURNS name[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN ARRAY(SELECT a.attname FROM pg_attribute a
+               WHERE a.attrelid = rel AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum);
+END
+$$;
+COMMENT ON FUNCTION idgen._column_names IS 'internal: the columns of a relation, in order';
+
+CREATE FUNCTION idgen._inserted_names(statement text, home oid) RETURNS TABLE (reference text, tbl regclass, col name)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   parts text[] := regexp_match(statement,
-    $re$\minsert\s+into\s+(?:(\w+)\.)?(\w+)\s*(?:\(([^)]*)\))?[\s(]*(?:values\s*\(|select\M(?:\s+distinct\M)?)(.*)$re$);
-  call CONSTANT text := $re$\w*\([^()]*\)$re$;
-  list text := parts[4];
+    $re$\minsert\s+into\s+(?:(\w+)\.)?(\w+)(?:\s+as\s+\w+)?\s*(?:\(([\w\s,]*)\))?[\s(]*(?:values\s*\(|select\M)(.*)$re$);
 BEGIN
-  WHILE list ~ call LOOP
-    list := regexp_replace(list, call, '0', 'g');
-  END LOOP;
   RETURN QUERY
-  SELECT substring(v.value FROM $re$^\s*([\w.$]+)\s*(?:as\s+\w+\s*)?\Z$re$), t::regclass, a.attname, a.atttypid::regtype
-  FROM idgen._tables_named(parts[1], parts[2], home) t,
-    unnest(string_to_array(regexp_replace(list, $re$(?:\)|\mfrom\M).*$re$, ''), ','),
-           coalesce(regexp_split_to_array(regexp_replace(parts[3], $re$\s$re$, '', 'g'), ',')::name[] COLLATE "C",
-                    ARRAY(SELECT c.attname FROM pg_attribute c
-                          WHERE c.attrelid = t AND c.attnum > 0 AND NOT c.attisdropped ORDER BY c.attnum))
-    ) v (value, name)
-  JOIN pg_attribute a ON a.attname = v.name
-  WHERE a.attrelid = t;
+  SELECT v.value, t, v.name
+  FROM (SELECT) one LEFT JOIN idgen._tables_named(parts[1], parts[2], home) t ON true,
+    unnest(idgen._listed_names(parts[4]),
+           coalesce(idgen._listed_names(parts[3])::name[] COLLATE "C", idgen._column_names(t))) v (value, name);
 END
 $$;
 COMMENT ON FUNCTION idgen._inserted_names IS 'internal: the names that an INSERT stores, and where';
+
+CREATE FUNCTION idgen._bound_statement(statement text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  template_on text := substring(statement FROM $re$\mformat\s*\((.*)$re$);
+  names text[] := idgen._listed_names(substring(template_on FROM $re$['$]\s*,(.*)$re$));
+BEGIN
+  FOR n IN 1..coalesce(cardinality(names), 0) LOOP
+    statement := regexp_replace(regexp_replace(statement, '%[sil]', coalesce(names[n], '0')),
+                                format('%%%s[$][sil]', n), coalesce(names[n], '0'), 'g');
+  END LOOP;
+  names := idgen._listed_names(substring(statement FROM $re$^.*\musing\M(.*)$re$));
+  -- Dynamic SQL has a $1 of its own, which must not be mistaken for one that stands after USING.
+  statement := regexp_replace(statement, $re$\$(\d+)(?=.*\musing\M)$re$, $re${\1}$re$, 'g');
+  FOR n IN 1..coalesce(cardinality(names), 0) LOOP
+    statement := replace(statement, format('{%s}', n), coalesce(names[n], '0'));
+  END LOOP;
+  RETURN regexp_replace(statement, $re$\mformat\s*\($re$, '');
+END
+$$;
+COMMENT ON FUNCTION idgen._bound_statement IS 'internal: an EXECUTE with its arguments filled in';
+
+CREATE FUNCTION idgen._statements(code text, row_tables regclass[])
+RETURNS TABLE (statement text, is_dynamic boolean, tables regclass[])
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  executed text[] := ARRAY(SELECT m[1] FROM regexp_matches(code, $re$\mexecute\s+(\w+)$re$, 'g') m);
+  built text := '';
+  test text;
+BEGIN
+  tables := row_tables;
+  -- A declaration with a value becomes an assignment.
+  FOREACH statement IN ARRAY string_to_array(regexp_replace(code,
+    $re$(?:\s+constant)?\s+(?:smallint|integer|bigint|int[248]?|text|[\w.]+%type)[][\s]*(?::?=|default\M)$re$,
+    ' :=', 'g'), ';')
+  LOOP
+    test := substring(statement FROM $re$if\s+tg_(?:table_name|relname)\s*(?:=|like|in)([\s(]*(?:'[^']*'[\s,)]*)+)then$re$);
+    IF test IS NOT NULL THEN
+      tables := ARRAY(SELECT DISTINCT t FROM unnest(row_tables) t, regexp_matches(test, $re$'([^']*)'$re$, 'g') m
+                      WHERE (SELECT c.relname ILIKE m[1] ESCAPE '' FROM pg_class c WHERE c.oid = t));
+    ELSIF statement ~ $re$^\s*(?:end|else|elsif)\M$re$ THEN
+      tables := row_tables;
+    END IF;
+    IF substring(statement FROM $re$(?:^|\m(?:begin|declare|then|else|loop)\M)\s*(\w+)\s*:?=$re$) = ANY (executed) THEN
+      built := built || ' ' || statement;
+      CONTINUE;
+    END IF;
+    is_dynamic := false;
+    IF statement ~ $re$\mexecute\M$re$ THEN
+      statement := idgen._bound_statement(built || ' ' || statement);
+      is_dynamic := statement ~ $re$\m(select|insert|update|delete)\M$re$;
+      built := '';
+    END IF;
+    RETURN NEXT;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._statements IS 'internal: the statements of a function';
 
 CREATE TYPE idgen._dependent AS (classid regclass, objid oid, rel regclass, kind text, depth integer,
                                  origin text);
@@ -534,6 +643,19 @@ END
 $$;
 COMMENT ON FUNCTION idgen._why_not_rebuilt IS 'internal: why the caller cannot make an object again';
 
+CREATE FUNCTION idgen._wide_form_advice(fn regprocedure) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT CASE WHEN p.pronamespace = 'pg_catalog'::regnamespace THEN 'Change that definition first.' ELSE format(
+      'Create %s.%I(%s) beside it, with the same body, and call again.', p.pronamespace::regnamespace, p.proname,
+      array_to_string(ARRAY(SELECT regexp_replace(t::regtype::text, '^(smallint|integer)', 'bigint')
+                            FROM unnest(p.proargtypes) t), ',')) END
+    FROM pg_proc p WHERE p.oid = fn);
+END
+$$;
+COMMENT ON FUNCTION idgen._wide_form_advice IS 'internal: what to do about a call that cannot take bigint';
+
 CREATE FUNCTION idgen._call_blockers(columns idgen._column[], dependents idgen._dependent[])
 RETURNS SETOF idgen._obstacle
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
@@ -551,13 +673,14 @@ BEGIN
     WHERE i.indexprs IS NOT NULL OR i.indpred IS NOT NULL
   )
   SELECT DISTINCT 'blocker',
-    format('%s passes %s.%I to function %s, which does not take bigint. Create a form of it that does.',
-           pg_describe_object(p.classid, p.objid, 0), n.tbl, n.col, c.callee) COLLATE "default", NULL
+    format('%s passes %s.%I to function %s, which does not take bigint. %s',
+           pg_describe_object(p.classid, p.objid, 0), n.tbl, n.col, c.callee, idgen._wide_form_advice(c.callee)
+    ) COLLATE "default", NULL
   FROM parsed p, idgen._plain_code(idgen._definition_unless_locked(p.classid, p.objid)) code,
-    idgen._narrow_calls(code) c,
+    idgen._passed_names(idgen._stages(code), 0) c,
     idgen._named_columns(c.reference, code, ARRAY[idgen._relation_of(p.classid, p.objid)], 0) n
-  WHERE EXISTS (SELECT FROM widened w WHERE w.col = n.col
-                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
+  WHERE c.is_narrow AND EXISTS (SELECT FROM widened w WHERE w.col = n.col
+                                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
 END
 $$;
 COMMENT ON FUNCTION idgen._call_blockers IS 'internal: definitions that would not parse over bigint';
@@ -1473,11 +1596,15 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN tbl::oid::text || ' ' || col::text;
 COMMENT ON FUNCTION idgen._column_label IS 'internal: a column as the key of a map';
 
+CREATE FUNCTION idgen._labelled_column(label text) RETURNS idgen._column
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN ROW(split_part(label, ' ', 1)::oid::regclass, substr(label, strpos(label, ' ') + 1)::name)::idgen._column;
+COMMENT ON FUNCTION idgen._labelled_column IS 'internal: the column that has a label';
+
 CREATE FUNCTION idgen._keys_reaching(reach jsonb, tbl regclass, col name) RETURNS SETOF idgen._column
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 1
 BEGIN ATOMIC
-  SELECT split_part(label, ' ', 1)::oid::regclass, substring(label FROM ' (.*)')::name
-  FROM jsonb_array_elements_text(reach -> idgen._column_label(tbl, col)) label;
+  SELECT k.* FROM jsonb_array_elements_text(reach -> idgen._column_label($2, $3)) label, idgen._labelled_column(label) k;
 END;
 COMMENT ON FUNCTION idgen._keys_reaching IS 'internal: the keys whose values a column holds';
 
@@ -1499,95 +1626,6 @@ END
 $$;
 COMMENT ON FUNCTION idgen._table_names IS 'internal: the names that a table of such things may have, best first';
 
-CREATE FUNCTION idgen._narrow_slots(fn pg_proc, code text, OUT slots jsonb, OUT returned text[])
-LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  WITH parameter AS (
-    SELECT nullif(p.name, '') AS name, p.type_id, p.place, coalesce(p.mode, 'i') AS mode
-    FROM unnest(coalesce(fn.proallargtypes, fn.proargtypes::oid[]), fn.proargnames, fn.proargmodes)
-      WITH ORDINALITY p (type_id, name, mode, place)
-    WHERE p.type_id IS NOT NULL
-  ), slot (name, label) AS (
-    SELECT unnest(ARRAY[p.name, '$' || p.place]), 'parameter ' || coalesce(p.name, '$' || p.place)
-    FROM parameter p WHERE idgen._is_narrow(p.type_id)
-    UNION ALL
-    SELECT m[1], 'variable ' || m[1] FROM regexp_matches(code,
-      $re$(?:;|\mdeclare\M)\s*(?!declare\M)(\w+)\s+(?:constant\s+)?(?:smallint|integer|int[24]?)\M$re$, 'g') m
-    UNION ALL
-    SELECT 'return', 'its result' WHERE idgen._is_narrow(fn.prorettype)
-  )
-  SELECT (SELECT coalesce(jsonb_object_agg(s.name, s.label), '{}') FROM slot s WHERE s.name IS NOT NULL),
-    (SELECT coalesce(array_agg('$' || p.place ORDER BY p.place), '{return}')
-     FROM parameter p WHERE p.mode IN ('o', 'b', 't'))
-  INTO slots, returned;
-END
-$$;
-COMMENT ON FUNCTION idgen._narrow_slots IS 'internal: the narrow parameters and variables of a function';
-
-CREATE FUNCTION idgen._narrow_uses(fn pg_proc) RETURNS TABLE (tbl regclass, col name, how text)
-LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED ROWS 1
-SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
-DECLARE
-  code text := idgen._plain_code(CASE WHEN fn.prosqlbody IS NULL THEN fn.prosrc
-                                   ELSE idgen._definition_unless_locked('pg_proc'::regclass, fn.oid) END);
-  narrow record := idgen._narrow_slots(fn, code);
-  is_sql boolean := (SELECT l.lanname = 'sql' FROM pg_language l WHERE l.oid = fn.prolang);
-  row_tables regclass[] := ARRAY(
-    SELECT idgen._relation_of(d.classid, d.objid) FROM pg_depend d
-    WHERE (d.refclassid, d.refobjid, d.classid) = ('pg_proc'::regclass, fn.oid, 'pg_trigger'::regclass));
-BEGIN
-  RETURN QUERY
-  WITH statement AS MATERIALIZED (
-    SELECT s.text FROM string_to_table(code, ';') s (text)
-  ), call AS MATERIALIZED (
-    SELECT s.text, c.reference, c.callee FROM statement s, idgen._narrow_calls(s.text) c
-  ), inserted AS MATERIALIZED (
-    SELECT s.text, i.* FROM statement s, idgen._inserted_names(s.text, fn.pronamespace) i WHERE s.text ~ 'insert'
-  ), use (text, reference, slot, how) AS (
-    SELECT c.text, c.reference, NULL, format('a call of %s', c.callee) FROM call c WHERE NOT narrow.slots ? c.reference
-    UNION
-    SELECT s.text, c, NULL, 'a cast' FROM statement s, idgen._narrow_casts(s.text) c
-    UNION
-    SELECT i.text, i.reference, NULL, format('column %s.%I', i.tbl, i.col) FROM inserted i
-    WHERE idgen._is_narrow(i.type_id) AND NOT idgen._has_foreign_key(i.tbl, i.col)
-    UNION
-    SELECT s.text, p.reference, p.slot, NULL
-    FROM statement s,
-      idgen._paired_names(s.text, CASE WHEN is_sql OR s.text ~ $re$\mreturn\M$re$ THEN narrow.returned ELSE '{}' END) n,
-      LATERAL (VALUES (n.one, n.other), (n.other, n.one)) p (slot, reference)
-    WHERE narrow.slots ? p.slot AND p.reference ~ $re$^(\w+\.)*[^\W\d]\w*\Z$re$
-      AND NOT (p.slot ^@ '$' AND s.text ~ $re$\mexecute\M$re$)  -- dynamic SQL has a $1 of its own
-  ), located (tbl, col, slot, how) AS (
-    -- The fields of a loop's record come from a query in another statement.
-    SELECT n.tbl, n.col, u.slot, u.how
-    FROM use u, substring(code FROM format($re$\mfor\s+%s\s+in\M([^;]*)$re$,
-                                           coalesce(substring(u.reference FROM $re$^(\w+)\.$re$), '-'))) loop_query,
-      idgen._named_columns(CASE WHEN loop_query IS NULL THEN u.reference
-                             ELSE substring(u.reference FROM $re$\w+\Z$re$) END,
-                           coalesce(loop_query, u.text), row_tables, fn.pronamespace) n
-    UNION
-    SELECT i.tbl, i.col, i.reference, NULL FROM inserted i WHERE narrow.slots ? i.reference
-    UNION
-    -- A name such as customer_id speaks for itself.
-    SELECT k.tbl, k.col, s.name, NULL
-    FROM jsonb_object_keys(narrow.slots) s (name), idgen._keys_named_like(s.name, fn.pronamespace) k
-    UNION
-    -- A trigger's dynamic SQL can read any column of the row.
-    SELECT t, a.attname, s.name, NULL
-    FROM jsonb_object_keys(narrow.slots) s (name), unnest(row_tables) t
-    JOIN pg_constraint k ON k.conrelid = t AND k.contype = 'p'
-    JOIN pg_attribute a ON a.attrelid = t AND a.attnum = k.conkey[1]
-    WHERE code ~ ($re$\mexecute\M[^;]*\minto\M[^;]*\m$re$
-                  || substring(s.name FROM $re$^(?:\w*_)?ids?\Z$re$) || $re$\M$re$)
-  )
-  SELECT DISTINCT l.tbl, l.col, h.how COLLATE "default"
-  FROM located l, LATERAL (SELECT coalesce(l.how, narrow.slots ->> l.slot)
-                           UNION SELECT format('a call of %s', c.callee) FROM call c WHERE c.reference = l.slot) h (how)
-  WHERE h.how <> format('column %s.%I', l.tbl, l.col);
-END
-$$;
-COMMENT ON FUNCTION idgen._narrow_uses IS 'internal: the columns whose values a function takes through integer';
-
 CREATE FUNCTION idgen._keys_named_like(slot text, home oid) RETURNS SETOF idgen._column
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -1602,28 +1640,240 @@ END
 $$;
 COMMENT ON FUNCTION idgen._keys_named_like IS 'internal: the primary key that a name such as customer_id suggests';
 
-CREATE FUNCTION idgen._function_warnings(reach jsonb) RETURNS TABLE (tbl regclass, col name, warning text)
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-DECLARE
-  fn pg_proc;
+CREATE TYPE idgen._flow AS (fn regprocedure, source text, target text, how text, is_guess boolean);
+COMMENT ON TYPE idgen._flow IS 'internal: a way that values take in a function';
+
+CREATE FUNCTION idgen._slot_label(fn oid, slot text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN 'f' || fn::text || ' ' || slot;
+COMMENT ON FUNCTION idgen._slot_label IS 'internal: a parameter, variable or result as the key of a map';
+
+CREATE FUNCTION idgen._slots(fn pg_proc, code text) RETURNS TABLE (name text, label text, how text, output bigint)
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  FOR fn IN
-    SELECT p.* FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang AND l.lanname IN ('sql', 'plpgsql')
-    WHERE p.pronamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
-      AND NOT idgen._is_extension_member(p.tableoid, p.oid)
-  LOOP
-    RETURN QUERY
-    SELECT k.tbl, k.col, format('Function %s%s takes %s.%I through integer, in %s. Change that to bigint.',
-      fn.oid::regprocedure, ', run by trigger ' || string_agg(DISTINCT quote_ident(t.tgname), ' and ') || ',',
-      k.tbl, k.col, string_agg(DISTINCT u.how COLLATE "C", ' and ')) COLLATE "default"
-    FROM idgen._narrow_uses(fn) u
-    LEFT JOIN LATERAL (SELECT * FROM pg_trigger g WHERE g.tgrelid = u.tbl AND g.tgfoid = fn.oid OFFSET 0) t ON true,
-      idgen._keys_reaching(reach, u.tbl, u.col) k
-    GROUP BY k.tbl, k.col;
-  END LOOP;
+  RETURN QUERY
+  WITH parameter AS MATERIALIZED (
+    SELECT nullif(p.name, '') AS name, p.place, p.mode IN ('o', 'b', 't') AS is_output,
+      idgen._is_narrow(coalesce(idgen._integer_type(p.type_id), p.type_id)) AND NOT EXISTS (
+        SELECT FROM idgen._callees(NULL, fn.proname, fn.pronargs, p.place::integer, NULL, fn.pronamespace) c
+        WHERE NOT c.is_narrow AND c.callee <> fn.oid AND p.place <= fn.pronargs) AS is_narrow
+    FROM unnest(coalesce(fn.proallargtypes, fn.proargtypes::oid[]), fn.proargnames, fn.proargmodes)
+      WITH ORDINALITY p (type_id, name, mode, place)
+    WHERE p.type_id IS NOT NULL
+  ), variable AS (
+    SELECT m[2] AS name, CASE WHEN m[1] IN ('(', ',') THEN 'column ' ELSE 'variable ' END AS kind,
+      m[3] ~ '^(smallint|integer|int[24]?)$' AS is_narrow
+    FROM regexp_matches(code, $re$([;(,]|\mdeclare\M)\s*(?!declare\M)(\w+)\s+(?:constant\s+(?!\w+\s*:?=\s*\d+\s*;))?$re$
+                              || $re$(smallint|integer|bigint|int[248]?|[\w.]+%type)\M$re$, 'g') m
+  )
+  SELECT n, idgen._slot_label(fn.oid, '$' || p.place),
+    CASE WHEN p.is_narrow THEN 'parameter ' || coalesce(p.name, '$' || p.place) END COLLATE "default",
+    CASE WHEN p.is_output AND n ^@ '$' THEN p.place END
+  FROM parameter p, unnest(ARRAY[p.name COLLATE "default", '$' || p.place]) n WHERE n IS NOT NULL
+  UNION ALL
+  SELECT v.name, idgen._slot_label(fn.oid, v.name), CASE WHEN v.is_narrow THEN v.kind || v.name END, NULL
+  FROM variable v WHERE NOT EXISTS (SELECT FROM parameter p WHERE p.name = v.name COLLATE "C")
+  UNION ALL
+  SELECT 'return', idgen._slot_label(fn.oid, 'return'), CASE WHEN idgen._is_narrow(fn.prorettype) THEN 'its result' END, 1
+  WHERE NOT EXISTS (SELECT FROM parameter p WHERE p.is_output);
 END
 $$;
-COMMENT ON FUNCTION idgen._function_warnings IS 'internal: the functions that take a column through integer';
+COMMENT ON FUNCTION idgen._slots IS 'internal: the parameters, integer variables and result of a function';
+
+CREATE FUNCTION idgen._labels(reference text, statement text, row_tables regclass[], fn pg_proc, code text, slots jsonb)
+RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF slots ? reference THEN
+    RETURN NEXT slots ->> reference;
+  END IF;
+  IF right(reference, 1) = '$' THEN
+    RETURN QUERY
+    SELECT idgen._slot_label(p.oid, coalesce('$' || array_position(p.proargmodes, 'o'), 'return')) FROM pg_proc p
+    WHERE p.proname = rtrim(split_part(reference, '.', -1), '$')::name COLLATE "C"
+      AND p.pronamespace <> 'pg_catalog'::regnamespace
+    ORDER BY p.pronamespace <> fn.pronamespace FETCH FIRST ROW WITH TIES;
+  ELSIF left(reference, 1) NOT BETWEEN '$' AND '9' COLLATE "C" THEN
+    RETURN QUERY
+    SELECT idgen._column_label(n.tbl, n.col)
+    FROM idgen._named_columns(reference, statement, CASE WHEN reference ~ '[.]' THEN row_tables ELSE '{}' END,
+                              fn.pronamespace) n;
+    IF NOT FOUND AND split_part(reference, '.', 1) NOT IN (reference, 'new', 'old') THEN
+      -- The fields of a record come from a query in another statement.
+      RETURN QUERY
+      SELECT idgen._column_label(n.tbl, n.col)
+      FROM string_to_table(code, ';') query,
+        regexp_matches(query, $re$\m(?:for|into(?:\s+strict)?)\s+(\w+)$re$, 'g') m,
+        idgen._named_columns(split_part(reference, '.', 2), query, '{}', fn.pronamespace) n
+      WHERE m[1] = split_part(reference, '.', 1);
+    END IF;
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._labels IS 'internal: the slots and columns that a name in a function may refer to';
+
+CREATE FUNCTION idgen._guessed_labels(code text, row_tables regclass[], home oid, col text, is_key boolean)
+RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT idgen._column_label(t.id, coalesce(
+    (SELECT col::name WHERE idgen._column_number(t.id, col) IS NOT NULL),
+    (SELECT a.attname FROM pg_constraint k JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.conrelid, k.conkey[1])
+     WHERE k.conrelid = t.id AND k.contype = 'p' AND is_key)))
+  FROM (SELECT unnest(row_tables)
+        UNION
+        SELECT d.objid FROM regexp_matches(code, $re$(?:'|%[si])(_\w+)$re$, 'g') m, LATERAL (
+          SELECT d.objid FROM pg_depend d  -- indexed by the schema, as pg_class is not
+          WHERE (d.refclassid, d.refobjid, d.classid) = ('pg_namespace'::regclass, home, 'pg_class'::regclass)
+            AND (SELECT c.relkind IN ('r', 'p') AND right(c.relname, length(m[1])) = m[1] COLLATE "C"
+                 FROM pg_class c WHERE c.oid = d.objid) OFFSET 0) d) t (id);
+  IF NOT FOUND AND is_key THEN
+    RETURN NEXT 'any';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._guessed_labels IS 'internal: the columns that dynamic SQL may mean';
+
+CREATE FUNCTION idgen._flows(fn pg_proc) RETURNS SETOF idgen._flow
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED ROWS 5
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  key_name CONSTANT text := '(^|[_.])ids?$';
+  code text := idgen._plain_code(CASE WHEN fn.prosqlbody IS NULL THEN fn.prosrc
+                                   ELSE idgen._definition_unless_locked('pg_proc'::regclass, fn.oid) END);
+  is_sql boolean := (SELECT l.lanname = 'sql' FROM pg_language l WHERE l.oid = fn.prolang);
+  row_type regclass := (SELECT nullif(t.typrelid, 0) FROM pg_type t WHERE t.oid = fn.prorettype);
+  row_tables regclass[] := ARRAY(
+    SELECT DISTINCT idgen._relation_of(d.classid, d.objid) FROM pg_depend d
+    WHERE (d.refclassid, d.refobjid, d.classid) = ('pg_proc'::regclass, fn.oid, 'pg_trigger'::regclass));
+  slots jsonb;
+  results text[];
+BEGIN
+  SELECT jsonb_object_agg(s.name, s.label), array_agg(s.name ORDER BY s.output) FILTER (WHERE s.output IS NOT NULL)
+  INTO slots, results FROM idgen._slots(fn, code) s;
+  IF row_type IS NOT NULL THEN
+    SELECT slots || jsonb_object_agg('$' || c, idgen._column_label(row_type, c)), array_agg('$' || c)
+    INTO slots, results FROM unnest(idgen._column_names(row_type)) c;
+  END IF;
+
+  RETURN QUERY
+  WITH statement AS MATERIALIZED (
+    SELECT s.*, idgen._stages(s.statement) AS stages FROM idgen._statements(code, row_tables) s
+  ), moved AS MATERIALIZED (
+    SELECT s.statement, s.is_dynamic, s.tables, m.*
+    FROM statement s,
+      idgen._moved_names(s.stages, CASE WHEN is_sql OR s.statement ~ $re$\mreturn\M$re$ THEN results ELSE '{}' END) m
+    WHERE m.source <> m.target
+  ), use (statement, tables, reference, target, how) AS MATERIALIZED (
+    SELECT s.statement, s.tables, p.reference, idgen._slot_label(p.callee, '$' || p.position),
+      CASE WHEN p.is_narrow THEN 'a call of ' || p.callee END
+    FROM statement s, idgen._passed_names(s.stages, fn.pronamespace) p
+    UNION ALL
+    SELECT s.statement, s.tables, c, NULL, 'a cast' FROM statement s, idgen._narrow_casts(s.stages) c
+    UNION ALL
+    SELECT s.statement, s.tables, i.reference, coalesce(idgen._column_label(i.tbl, i.col), slots ->> i.col::text),
+      CASE WHEN idgen._is_loose(i.tbl, i.col) THEN format('column %s.%I', i.tbl, i.col) END
+    FROM statement s, idgen._inserted_names(s.statement, fn.pronamespace) i WHERE strpos(s.statement, 'insert') > 0
+    UNION ALL
+    SELECT m.statement, m.tables, m.source, label, NULL
+    FROM moved m, idgen._labels(m.target, m.statement, m.tables, fn, code, slots) label
+  ), flow (source, target, how, is_guess) AS (
+    SELECT source, u.target, u.how, false
+    FROM use u, idgen._labels(u.reference, u.statement, u.tables, fn, code, slots) source
+    UNION ALL
+    SELECT s.label, NULL, s.how, false FROM idgen._slots(fn, code) s WHERE s.how IS NOT NULL
+    UNION ALL
+    -- A name such as customer_id speaks for itself.
+    SELECT idgen._column_label(k.tbl, k.col), s.label, NULL, false
+    FROM jsonb_each_text(slots) s (name, label), idgen._keys_named_like(s.name, fn.pronamespace) k WHERE s.label ^@ 'f'
+    UNION ALL
+    SELECT source, slots ->> d.slot, NULL, true
+    FROM (SELECT m.target, m.tables, m.source FROM moved m WHERE m.is_dynamic AND slots ? m.target
+          UNION
+          SELECT word, s.tables, '' FROM statement s, regexp_split_to_table(s.statement, $re$[^\w.]+$re$) word
+          WHERE s.is_dynamic AND word ~ key_name AND slots ? word) d (slot, tables, other),
+      idgen._guessed_labels(code, d.tables, fn.pronamespace, d.other, d.slot ~ key_name OR d.other ~ key_name) source
+  )
+  SELECT DISTINCT fn.oid::regprocedure, f.source COLLATE "default", f.target COLLATE "default",
+    f.how COLLATE "default", f.is_guess
+  FROM flow f WHERE f.source IS NOT NULL;
+END
+$$;
+COMMENT ON FUNCTION idgen._flows IS 'internal: the ways that values take in a function';
+
+CREATE FUNCTION idgen._all_flows() RETURNS idgen._flow[]
+LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN ARRAY(
+    WITH fn AS MATERIALIZED (
+      SELECT p FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang AND l.lanname IN ('sql', 'plpgsql')
+      WHERE p.pronamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
+        AND NOT idgen._is_extension_member(p.tableoid, p.oid)
+    )
+    SELECT k.flow FROM (
+      -- Something is known of a slot that a column or a caller feeds.
+      SELECT f AS flow,
+        bool_or(NOT f.is_guess AND NOT f.source ^@ split_part(f.target, ' ', 1)) OVER (PARTITION BY f.target) AS is_known
+      FROM fn, idgen._flows(fn.p) f) k
+    WHERE NOT ((k.flow).is_guess AND k.is_known));
+END
+$$;
+COMMENT ON FUNCTION idgen._all_flows IS 'internal: the ways that values take in the functions of the database';
+
+CREATE FUNCTION idgen._holders(flows idgen._flow[], reach jsonb) RETURNS TABLE (label text, origin text)
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  onward jsonb := (
+    SELECT jsonb_object_agg(e.start, e.ends) FROM (
+      SELECT d.start, jsonb_agg(DISTINCT d.finish) AS ends
+      FROM unnest(flows) f, LATERAL (VALUES ('>' || f.source, f.target), ('<' || f.target, f.source),
+        -- What is stored in a column is that column's kind of value.
+        (CASE WHEN NOT f.target ^@ 'f' THEN '>' || f.target END, f.source)) d (start, finish)
+      WHERE d.start IS NOT NULL AND d.finish IS NOT NULL GROUP BY d.start) e);
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE held (label, origin, direction) AS (
+    SELECT DISTINCT l, l, d FROM unnest(flows) f, unnest(ARRAY[f.source, f.target]) l, unnest('{>,<}'::text[]) d
+    WHERE reach ? l OR l = 'any'
+    UNION
+    SELECT l, h.origin, h.direction FROM held h, jsonb_array_elements_text(onward -> (h.direction || h.label)) l
+    WHERE (h.label ^@ 'f' OR h.label = h.origin) AND NOT reach ? l AND l <> 'any'
+  )
+  SELECT DISTINCT h.label, h.origin FROM held h;
+END
+$$;
+COMMENT ON FUNCTION idgen._holders IS 'internal: the slots and columns that hold the values of the reached columns';
+
+CREATE FUNCTION idgen._flow_warnings(flows idgen._flow[], reach jsonb) RETURNS TABLE (subject text, warning text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  origins jsonb := (SELECT jsonb_object_agg(o.label, o.list) FROM (
+    SELECT h.label, jsonb_agg(h.origin) AS list FROM idgen._holders(flows, reach) h GROUP BY h.label) o);
+BEGIN
+  RETURN QUERY
+  SELECT coalesce(idgen._column_label(k.tbl, k.col), 'any'), format(
+    'Function %s%s %s through integer, in %s. Change that to bigint.', f.fn,
+    ', run by trigger ' || min(quote_ident(t.tgname))
+      || coalesce(' and ' || nullif(count(DISTINCT t.tgname) - 1, 0) || ' more', '') || ',',
+    coalesce('takes ' || k.tbl || '.' || quote_ident(k.col), 'may take the keys of any table'),
+    string_agg(DISTINCT f.how COLLATE "C", ' and ')) COLLATE "default"
+  FROM unnest(flows) f, jsonb_array_elements_text(origins -> f.source) origin
+  LEFT JOIN idgen._labelled_column(nullif(origin, 'any')) c ON true
+  LEFT JOIN idgen._keys_reaching(reach, c.tbl, c.col) k ON true
+  LEFT JOIN LATERAL (SELECT * FROM pg_trigger g WHERE g.tgrelid = c.tbl AND g.tgfoid = f.fn OFFSET 0) t ON true
+  WHERE f.how IS NOT NULL AND (f.source ^@ 'f' OR f.source = origin AND f.source IS DISTINCT FROM f.target)
+  GROUP BY f.fn, k.tbl, k.col;
+
+  RETURN QUERY
+  SELECT idgen._column_label(k.tbl, k.col), idgen._copy_warning(copy.tbl, copy.col, k.tbl)
+  FROM jsonb_each(origins) o, jsonb_array_elements_text(o.value) origin,
+    idgen._labelled_column(CASE WHEN o.key ~ '^[0-9]' AND o.key <> origin THEN o.key END) copy,
+    idgen._labelled_column(nullif(origin, 'any')) c, idgen._keys_reaching(reach, c.tbl, c.col) k
+  WHERE idgen._is_loose(copy.tbl, copy.col);
+END
+$$;
+COMMENT ON FUNCTION idgen._flow_warnings IS 'internal: the narrow slots and columns that functions bring a key to';
 
 CREATE FUNCTION idgen._cast_warnings(columns idgen._column[]) RETURNS TABLE (tbl regclass, col name, warning text)
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
@@ -1645,31 +1895,45 @@ BEGIN
   SELECT DISTINCT n.tbl, n.col, format('%s casts %s.%I to a narrower type than bigint. Remove the cast.',
                                        pg_describe_object(d.classid, d.objid, 0), n.tbl, n.col) COLLATE "default"
   FROM definition d, idgen._plain_code(idgen._definition_unless_locked(d.classid, d.objid)) code,
-    idgen._narrow_casts(code) reference,
+    idgen._narrow_casts(idgen._stages(code)) reference,
     idgen._named_columns(reference, code, ARRAY[idgen._relation_of(d.classid, d.objid)], 0) n;
 END
 $$;
 COMMENT ON FUNCTION idgen._cast_warnings IS 'internal: the views, rules and the like that cast a column to integer';
 
-CREATE FUNCTION idgen._loose_columns(names jsonb)
-RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
+CREATE FUNCTION idgen._is_loose(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (
+      SELECT FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = a.atttypid
+      WHERE c.oid = tbl AND c.relkind IN ('r', 'p', 'f', 'c') AND c.relpersistence <> 't'
+        AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
+        AND a.attname = col COLLATE "C" AND a.attidentity = ''
+        AND idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid))
+        AND NOT idgen._is_extension_member('pg_type'::regclass, c.reltype))
+    AND NOT idgen._is_extension_member('pg_class'::regclass, tbl)
+    AND coalesce(idgen._column_default(tbl, col), '') !~ 'nextval[(]' AND NOT idgen._has_foreign_key(tbl, col);
+END
+$$;
+COMMENT ON FUNCTION idgen._is_loose IS 'internal: whether a column is narrow, and neither a foreign key nor generated';
+
+CREATE FUNCTION idgen._loose_columns(names jsonb) RETURNS TABLE (tbl regclass, col name, home oid, noun text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
   RETURN QUERY
   WITH named AS MATERIALIZED (
-    SELECT a.attrelid, a.attname, a.atttypid, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
+    SELECT a.attrelid, a.attnum, a.attname, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
     FROM pg_attribute a
-    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text)
-      AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+    WHERE (a.attname ~* 'ids?$' OR names ?| ARRAY[a.attname::text, '.' || a.attname])
+      AND a.attinhcount = 0 AND a.attnum > 0
       AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
   )
-  SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
+  SELECT n.attrelid::regclass, n.attname, c.relnamespace,
+    coalesce(nullif(n.noun, ''), substring(idgen._snake_case(c.relname) FROM '(.*)_'), '') COLLATE "default"
   FROM named n, LATERAL (SELECT * FROM pg_class c WHERE c.oid = n.attrelid OFFSET 0) c
-  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> '' AND n.attname <> c.relname
-    AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
-    AND NOT idgen._is_extension_member('pg_class'::regclass, c.oid)
-    AND coalesce(idgen._column_default(n.attrelid, n.attname), '') !~ 'nextval[(]'
-    AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
+  WHERE n.attname <> c.relname AND idgen._is_loose(n.attrelid, n.attname)
+    AND (n.noun <> '' OR c.relkind <> 'c' AND NOT EXISTS (
+      SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'p' AND k.conkey = ARRAY[n.attnum]));
 END
 $$;
 COMMENT ON FUNCTION idgen._loose_columns IS
@@ -1684,7 +1948,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen._has_foreign_key IS 'internal: whether a column is part of a foreign key';
 
-CREATE FUNCTION idgen._type_column(tbl regclass, noun text) RETURNS TABLE (col name, nouns text[])
+CREATE FUNCTION idgen._type_column(tbl regclass, key name, noun text, suggests boolean)
+RETURNS TABLE (col name, nouns text[])
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
@@ -1696,11 +1961,12 @@ BEGIN
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname)
       WHERE c.oid = tbl) v (value))
-  FROM pg_attribute a
-  WHERE a.attrelid = tbl AND NOT a.attisdropped AND idgen._snake_case(a.attname) = ANY (
-    ARRAY[noun || '_type', noun || '_table'] || CASE noun
-      WHEN 'object' THEN '{content_type_id}'::text[]
-      WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
+  FROM pg_attribute a, idgen._snake_case(a.attname) word
+  WHERE a.attrelid = tbl AND NOT a.attisdropped AND (
+    word IN (noun || '_type', noun || '_table', noun || '_table_name') OR (noun, word) = ('object', 'content_type_id')
+    OR NOT suggests AND idgen._snake_case(key) ~ '(^|_)ids?$'
+      AND (abs(a.attnum - idgen._column_number(tbl, key)) = 1 OR noun IN ('row', 'record'))
+      AND (word ~ '^(table|tbl)_?(name)?$' OR key = 'id' AND word ~ '_type$'))
   ORDER BY a.attnum LIMIT 1;
 END
 $$;
@@ -1723,7 +1989,8 @@ $$;
 COMMENT ON FUNCTION idgen._suggested_tables IS 'internal: the tables that a name such as customer may mean';
 
 CREATE FUNCTION idgen._table_directory(keys idgen._column[]) RETURNS jsonb
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   RETURN (
     WITH named (name, home, id) AS (
@@ -1733,6 +2000,15 @@ BEGIN
       SELECT substring(idgen._snake_case(k.col) FROM '^(.+)_id$'),
         (SELECT c.relnamespace FROM pg_class c WHERE c.oid = k.tbl), k.tbl
       FROM unnest(keys) k
+      UNION
+      -- Most columns of this name are foreign keys, all to one table.
+      SELECT '.' || a.attname, c.relnamespace, min(k.confrelid)
+      FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND a.attname <> 'id'
+      LEFT JOIN LATERAL (SELECT k.confrelid FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'f'
+                         AND k.conkey = ARRAY[a.attnum] ORDER BY k.conparentid LIMIT 1) k ON true
+      WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition
+        AND a.atttypid = ANY ('{smallint,integer,bigint}'::regtype[])
+      GROUP BY a.attname, c.relnamespace HAVING count(DISTINCT k.confrelid) = 1 AND 2 * count(k.confrelid) > count(*)
     ), by_schema AS (
       SELECT n.name, n.home, jsonb_agg(n.id::bigint) AS tables FROM named n
       WHERE n.name IS NOT NULL AND n.home IS NOT NULL GROUP BY n.name, n.home
@@ -1744,37 +2020,52 @@ END
 $$;
 COMMENT ON FUNCTION idgen._table_directory IS 'internal: the tables by the names that may stand for them';
 
-CREATE FUNCTION idgen._copy_warnings(keys idgen._column[]) RETURNS TABLE (tbl regclass, col name, warning text)
+CREATE FUNCTION idgen._copy_warning(tbl regclass, col name, original regclass) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN format('%s.%I is %s and looks like a copy of the key of %s, but has no foreign key. If it is one, widen it.',
+    tbl, col, (SELECT a.atttypid::regtype FROM pg_attribute a WHERE (a.attrelid, a.attname) = (tbl, col)), original);
+END
+$$;
+COMMENT ON FUNCTION idgen._copy_warning IS 'internal: the warning about a copy of a key';
+
+CREATE FUNCTION idgen._copy_warnings(keys idgen._column[], flows idgen._flow[])
+RETURNS TABLE (subject text, warning text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   names jsonb := idgen._table_directory(keys);
+  fed jsonb := (SELECT coalesce(jsonb_object_agg(f.target, true), '{}') FROM unnest(flows) f
+                WHERE f.target IS NOT NULL AND f.source <> 'any');
+  filled jsonb := (SELECT coalesce(jsonb_object_agg(f.target, true), '{}') FROM unnest(flows) f
+                   WHERE f.target IS NOT NULL AND f.how IS NOT NULL AND (NOT f.source ^@ 'f' OR fed ? f.source));
 BEGIN
   RETURN QUERY
   WITH loose AS MATERIALIZED (
-    SELECT l.*, t.col AS type_col, format('%s.%I', l.tbl, l.col) COLLATE "C" AS label, coalesce(
+    SELECT l.*, t.col AS type_col, coalesce(
       (SELECT array_agg(DISTINCT id) FROM unnest(t.nouns) named
        LEFT JOIN unnest(idgen._suggested_tables(named, l.tbl, l.home, names)) id ON true
-       HAVING bool_and(id IS NOT NULL)),
-      idgen._suggested_tables(l.noun, l.tbl, l.home, names)) AS tables
-    FROM idgen._loose_columns(names) l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
-  ), warned (subject, warning) AS (
-    SELECT 'table ' || id, format('%s is %s and looks like a copy of the key of %s, but has no foreign key. '
-                                  'If it is one, widen it.', l.label, l.type_id, id::regclass)
-    FROM loose l, unnest(l.tables) id
-    UNION ALL
-    SELECT 'schema ' || l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
-      format('%s (%s, beside %I)', l.label, l.type_id, l.type_col), ' or ' ORDER BY l.label))
-    FROM loose l WHERE l.tables = '{}' AND l.type_col ~* 'type' GROUP BY l.home
-  ), by_subject (map) AS MATERIALIZED (
-    SELECT jsonb_object_agg(w.subject, w.list)
-    FROM (SELECT v.subject, jsonb_agg(v.warning) AS list FROM warned v GROUP BY v.subject) w
+       HAVING bool_and(id IS NOT NULL)), own) AS tables
+    FROM idgen._loose_columns(names) l
+    CROSS JOIN coalesce(translate(names #>> ARRAY['.' || l.col, l.home::text], '[]', '{}')::oid[],
+                        idgen._suggested_tables(l.noun, l.tbl, l.home, names)) own
+    LEFT JOIN idgen._type_column(l.tbl, l.col, l.noun, own <> '{}') t ON true
+  ), polymorphic (home, warning) AS (
+    SELECT l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
+      format('%s.%I (%s, beside %I)', l.tbl, l.col, a.type_id, l.type_col), ' or ' ORDER BY l.tbl::text, l.col))
+    FROM loose l, LATERAL (SELECT a.atttypid::regtype FROM pg_attribute a
+                           WHERE (a.attrelid, a.attname) = (l.tbl, l.col) OFFSET 0) a (type_id)
+    WHERE l.tables = '{}' AND l.type_col IS NOT NULL AND NOT filled ? idgen._column_label(l.tbl, l.col) GROUP BY l.home
+  ), neighbour (home, subjects) AS MATERIALIZED (
+    SELECT n.home, array_agg(DISTINCT 'table ' || n.id)
+    FROM (SELECT l.home, unnest(l.tables) FROM loose l
+          UNION ALL SELECT k.connamespace, k.confrelid FROM pg_constraint k WHERE k.contype = 'f') n (home, id)
+    GROUP BY n.home
   )
-  SELECT k.tbl, k.col, jsonb_array_elements_text((SELECT b.map FROM by_subject b) -> subject)
-  FROM unnest(keys) k, unnest(ARRAY['table ' || k.tbl::oid,
-    (SELECT 'schema ' || c.relnamespace FROM pg_class c WHERE c.oid = k.tbl)]) subject
-  -- A counter beside the primary key is not what other tables point at.
-  WHERE k.col ~* 'id$' OR NOT EXISTS (SELECT FROM pg_constraint p WHERE p.conrelid = k.tbl AND p.contype = 'p'
-                                        AND idgen._column_number(k.tbl, k.col) <> ALL (p.conkey));
+  -- A column that is named as its own table, as vote.vote is, holds a value. So do its namesakes.
+  SELECT 'table ' || id, idgen._copy_warning(l.tbl, l.col, id) COLLATE "default" FROM loose l, unnest(l.tables) id
+  WHERE l.col ~* 'ids?$' OR NOT idgen._is_loose(id, l.col)
+  UNION ALL
+  SELECT unnest(n.subjects || ('schema ' || p.home)), p.warning FROM polymorphic p LEFT JOIN neighbour n USING (home);
 END
 $$;
 COMMENT ON FUNCTION idgen._copy_warnings IS 'internal: the narrow columns that look like copies of the keys';
@@ -1822,22 +2113,39 @@ SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   reach jsonb;
   reached idgen._column[];
+  flows idgen._flow[];
+  by_subject jsonb;
 BEGIN
+  IF keys = '{}' THEN
+    RETURN '{}';
+  END IF;
   SELECT jsonb_object_agg(idgen._column_label(c.tbl, c.col), c.keys), array_agg(ROW(c.tbl, c.col)::idgen._column)
   INTO reach, reached
   FROM (SELECT r.tbl, r.col, jsonb_agg(idgen._column_label(k.tbl, k.col)) AS keys
         FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r GROUP BY r.tbl, r.col) c;
+  flows := idgen._all_flows();
+  SELECT jsonb_object_agg(s.subject, s.list) INTO by_subject FROM (
+    SELECT w.subject, jsonb_agg(w.warning) AS list
+    FROM (SELECT * FROM idgen._flow_warnings(flows, reach)
+          UNION ALL
+          SELECT * FROM idgen._copy_warnings(keys, flows)
+          UNION ALL
+          SELECT idgen._column_label(k.tbl, k.col), c.warning
+          FROM (SELECT * FROM idgen._cast_warnings(reached) UNION ALL SELECT * FROM idgen._partition_warnings()) c,
+            idgen._keys_reaching(reach, c.tbl, c.col) k) w
+    GROUP BY w.subject) s;
   RETURN (
     SELECT coalesce(jsonb_object_agg(by_key.label, by_key.list), '{}') FROM (
-      SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(DISTINCT w.warning COLLATE "C") AS list
-      FROM (SELECT * FROM idgen._function_warnings(reach)
-            UNION ALL
-            SELECT * FROM idgen._copy_warnings(keys)
-            UNION ALL
-            SELECT k.tbl, k.col, c.warning
-            FROM (SELECT * FROM idgen._cast_warnings(reached) UNION ALL SELECT * FROM idgen._partition_warnings()) c,
-              idgen._keys_reaching(reach, c.tbl, c.col) k) w
-      GROUP BY 1) by_key);
+      SELECT label, jsonb_agg(DISTINCT warning COLLATE "C") AS list
+      FROM unnest(keys) k, idgen._column_label(k.tbl, k.col) label,
+        -- A counter beside the primary key is not what other tables point at.
+        unnest(label || CASE WHEN k.col ~* 'id$' OR NOT EXISTS (
+            SELECT FROM pg_constraint p WHERE p.conrelid = k.tbl AND p.contype = 'p'
+              AND idgen._column_number(k.tbl, k.col) <> ALL (p.conkey))
+          THEN ARRAY['any', 'table ' || k.tbl::oid, (SELECT 'schema ' || c.relnamespace FROM pg_class c WHERE c.oid = k.tbl)]
+        END) subject,
+        jsonb_array_elements_text(by_subject -> subject) warning
+      GROUP BY label) by_key);
 END
 $$;
 COMMENT ON FUNCTION idgen._warnings IS 'internal: the warnings of each of the keys that has any';

@@ -67,8 +67,8 @@ $$;
 SELECT matches(blocker(setup), expected, setup) FROM (VALUES
   ('CREATE VIEW v AS SELECT upper(badge(u.id)) FROM users u, orders', 'view public.v passes public.users.id to function public.badge'),
   ('CREATE VIEW v AS SELECT badge(author) FROM authors', 'view public.v passes public.authors.author to'),
-  ('CREATE VIEW v AS SELECT repeat(name, id) FROM users', 'passes public.users.id to function repeat'),
-  ('CREATE RULE r AS ON DELETE TO posts DO SELECT badge(OLD.author)', 'rule r on table public.posts passes'),
+  ('CREATE VIEW v AS SELECT repeat(name, id) FROM users', 'passes public.users.id to function repeat.* Change that definition'),
+  ('CREATE RULE r AS ON DELETE TO posts DO SELECT badge(OLD.author)', 'rule r on table public.posts passes .* Create public.badge\(bigint\) beside it'),
   ($$ALTER TABLE posts ADD CHECK (badge(author) <> '')$$, 'constraint posts_author_check .* passes'),
   ('CREATE INDEX ON posts (badge(author))', 'index public.posts_badge_idx passes'),
   ('CREATE TABLE history (old users)', 'column old of table public.history stores whole rows of public.users'),

@@ -35,31 +35,32 @@ FROM (VALUES
     _partitions_to_retire _first_hour _new_id _lowest_id _highest_id', 'EXECUTE', 'anyone'),
   ('type', '_timestamptz', 'USAGE', 'anyone'),
   -- Helpers of idgen.adopt(), which run with the caller's rights.
-  ('function', '_adopt _adoption_candidates _alter_statements _announce_adoption _begin_adoption
-    _bound_takes _call_blockers _can_replace _carry_out _cast_warnings _check_grants
-    _check_grants_statement _check_lock_timeout _check_no_overloads _check_target _column_default
-    _column_identity _column_label _column_number _columns_to_widen _constraint_obstacles
-    _copy_warnings _create_statement _declaring_tables _default_statements _definition
-    _definition_unless_locked _dependent_blockers _dependent_relations _dependents
-    _detached_sequences _diagnose _drop_identity_statements _drop_statement _end_adoption _family
-    _fill_materialized_view _foreign_key_obstacles _function_warnings _grant_statements _grants
-    _grants_digest _greatest_keys _has_foreign_key _identity_statement _inserted_names _integer_type
-    _is_adopted _is_extension_member _is_finished _is_former_identity _is_indexed _is_narrow
-    _is_owner _is_snowflake_default _key_obstacles _keys_named_like _keys_reaching _keyword
-    _label_statements _limit_lock_wait _lock_dependents _lock_families _lock_for_widening
-    _loose_columns _name_partition_index _name_partition_key _named_columns _narrow_callee
-    _narrow_calls _narrow_casts _narrow_columns _narrow_slots _narrow_uses _note_statement
-    _obstacles _option_list _own_sequences _paired_names _partition_warnings _plain_code
-    _qualified_name _raise_warnings _reached_columns _refuse_if_blocked _rejects _relation_of
-    _repair_statements _restore_identity_statements _restore_rows _role_name _run _schema_named
-    _sequence_note _sequence_obstacles _sequence_options _setting_statements _snake_case
-    _snowflake_default _succession_statements _suggested_tables _survey _table_directory
-    _table_names _tables_named _task_columns _task_statements _tasks _tuning_statements
-    _type_and_bases _type_column _unadoption_statements _wait_for_next_tick _warnings _warnings_of
-    _whole_object _why_not_rebuilt _widen _widen_table _widening_blockers _widening_steps
-    _width_obstacles', 'EXECUTE', 'anyone'),
+  ('function', '_adopt _adoption_candidates _all_flows _alter_statements _announce_adoption
+    _begin_adoption _bound_statement _bound_takes _call_blockers _callees _can_replace _carry_out
+    _cast_warnings _check_grants _check_grants_statement _check_lock_timeout _check_no_overloads
+    _check_target _column_default _column_identity _column_label _column_names _column_number
+    _columns_to_widen _constraint_obstacles _copy_warning _copy_warnings _create_statement
+    _declaring_tables _default_statements _definition _definition_unless_locked _dependent_blockers
+    _dependent_relations _dependents _detached_sequences _diagnose _drop_identity_statements
+    _drop_statement _end_adoption _family _fill_materialized_view _flow_warnings _flows
+    _foreign_key_obstacles _grant_statements _grants _grants_digest _greatest_keys _guessed_labels
+    _has_foreign_key _holders _identity_statement _inserted_names _integer_type _is_adopted
+    _is_extension_member _is_finished _is_former_identity _is_indexed _is_loose _is_narrow _is_owner
+    _is_snowflake_default _key_obstacles _keys_named_like _keys_reaching _keyword _label_statements
+    _labelled_column _labels _limit_lock_wait _listed_names _lock_dependents _lock_families
+    _lock_for_widening _loose_columns _moved_names _name_partition_index _name_partition_key
+    _named_columns _narrow_casts _narrow_columns _note_statement _obstacles _option_list
+    _own_sequences _partition_warnings _passed_names _plain_code _qualified_name _raise_warnings
+    _reached_columns _refuse_if_blocked _rejects _relation_of _repair_statements
+    _restore_identity_statements _restore_rows _role_name _run _schema_named _sequence_note
+    _sequence_obstacles _sequence_options _setting_statements _slot_label _slots _snake_case
+    _snowflake_default _stages _statements _subqueries _succession_statements _suggested_tables
+    _survey _table_directory _table_names _tables_named _task_columns _task_statements _tasks
+    _tuning_statements _type_and_bases _type_column _unadoption_statements _wait_for_next_tick
+    _warnings _warnings_of _whole_object _why_not_rebuilt _wide_form_advice _widen _widen_table
+    _widening_blockers _widening_steps _width_obstacles', 'EXECUTE', 'anyone'),
   ('procedure', 'adopt_all', 'EXECUTE', 'anyone'),
-  ('type', '_column _dependent _diagnosis _task', 'USAGE', 'anyone'),
+  ('type', '_column _dependent _diagnosis _flow _task', 'USAGE', 'anyone'),
   ('type', 'snowflake snowflake_layout _obstacle _own_sequence', 'USAGE', 'anyone'),
   ('operator', '= <> < <= > >=', NULL, 'nobody'),
   ('operator class', 'snowflake_layout_ops', NULL, 'nobody'),

@@ -105,6 +105,19 @@ END
 $$;
 COMMENT ON FUNCTION idgen._why_not_rebuilt IS 'internal: why the caller cannot make an object again';
 
+CREATE FUNCTION idgen._wide_form_advice(fn regprocedure) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT CASE WHEN p.pronamespace = 'pg_catalog'::regnamespace THEN 'Change that definition first.' ELSE format(
+      'Create %s.%I(%s) beside it, with the same body, and call again.', p.pronamespace::regnamespace, p.proname,
+      array_to_string(ARRAY(SELECT regexp_replace(t::regtype::text, '^(smallint|integer)', 'bigint')
+                            FROM unnest(p.proargtypes) t), ',')) END
+    FROM pg_proc p WHERE p.oid = fn);
+END
+$$;
+COMMENT ON FUNCTION idgen._wide_form_advice IS 'internal: what to do about a call that cannot take bigint';
+
 -- Definitions are parsed again over bigint, which PostgreSQL does not narrow to fit a parameter. It
 -- does so itself for the checks and indexes of the columns. A view's column counts if it keeps the name.
 CREATE FUNCTION idgen._call_blockers(columns idgen._column[], dependents idgen._dependent[])
@@ -124,13 +137,14 @@ BEGIN
     WHERE i.indexprs IS NOT NULL OR i.indpred IS NOT NULL
   )
   SELECT DISTINCT 'blocker',
-    format('%s passes %s.%I to function %s, which does not take bigint. Create a form of it that does.',
-           pg_describe_object(p.classid, p.objid, 0), n.tbl, n.col, c.callee) COLLATE "default", NULL
+    format('%s passes %s.%I to function %s, which does not take bigint. %s',
+           pg_describe_object(p.classid, p.objid, 0), n.tbl, n.col, c.callee, idgen._wide_form_advice(c.callee)
+    ) COLLATE "default", NULL
   FROM parsed p, idgen._plain_code(idgen._definition_unless_locked(p.classid, p.objid)) code,
-    idgen._narrow_calls(code) c,
+    idgen._passed_names(idgen._stages(code), 0) c,
     idgen._named_columns(c.reference, code, ARRAY[idgen._relation_of(p.classid, p.objid)], 0) n
-  WHERE EXISTS (SELECT FROM widened w WHERE w.col = n.col
-                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
+  WHERE c.is_narrow AND EXISTS (SELECT FROM widened w WHERE w.col = n.col
+                                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
 END
 $$;
 COMMENT ON FUNCTION idgen._call_blockers IS 'internal: definitions that would not parse over bigint';

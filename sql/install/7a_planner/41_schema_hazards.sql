@@ -1,26 +1,41 @@
 -- What will probably break once a key holds IDs, though no catalog ties it to the key. Nothing here
 -- reads a table or keeps a lock.
 
--- Narrow columns that are no foreign key and make no keys of their own.
-CREATE FUNCTION idgen._loose_columns(names jsonb)
-RETURNS TABLE (tbl regclass, col name, type_id regtype, home oid, noun text)
+CREATE FUNCTION idgen._is_loose(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (
+      SELECT FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = a.atttypid
+      WHERE c.oid = tbl AND c.relkind IN ('r', 'p', 'f', 'c') AND c.relpersistence <> 't'
+        AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
+        AND a.attname = col COLLATE "C" AND a.attidentity = ''
+        AND idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid))
+        AND NOT idgen._is_extension_member('pg_type'::regclass, c.reltype))
+    AND NOT idgen._is_extension_member('pg_class'::regclass, tbl)
+    AND coalesce(idgen._column_default(tbl, col), '') !~ 'nextval[(]' AND NOT idgen._has_foreign_key(tbl, col);
+END
+$$;
+COMMENT ON FUNCTION idgen._is_loose IS 'internal: whether a column is narrow, and neither a foreign key nor generated';
+
+-- noun is what the name says that the column points at. A plain id that is not the table's own key is
+-- named after the table, as in orders_history.
+CREATE FUNCTION idgen._loose_columns(names jsonb) RETURNS TABLE (tbl regclass, col name, home oid, noun text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
   RETURN QUERY
   WITH named AS MATERIALIZED (
-    SELECT a.attrelid, a.attname, a.atttypid, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
+    SELECT a.attrelid, a.attnum, a.attname, regexp_replace(idgen._snake_case(a.attname), '_?ids?$', '') AS noun
     FROM pg_attribute a
-    WHERE (a.attname ~* '.ids?$' OR names ? a.attname::text)
-      AND a.attinhcount = 0 AND a.attidentity = '' AND a.attnum > 0
+    WHERE (a.attname ~* 'ids?$' OR names ?| ARRAY[a.attname::text, '.' || a.attname])
+      AND a.attinhcount = 0 AND a.attnum > 0
       AND a.atttypid IN (SELECT t.oid FROM pg_type t WHERE idgen._is_narrow(coalesce(nullif(t.typbasetype, 0), t.oid)))
   )
-  SELECT n.attrelid::regclass, n.attname, n.atttypid::regtype, c.relnamespace, n.noun COLLATE "default"
+  SELECT n.attrelid::regclass, n.attname, c.relnamespace,
+    coalesce(nullif(n.noun, ''), substring(idgen._snake_case(c.relname) FROM '(.*)_'), '') COLLATE "default"
   FROM named n, LATERAL (SELECT * FROM pg_class c WHERE c.oid = n.attrelid OFFSET 0) c
-  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' AND n.noun <> '' AND n.attname <> c.relname
-    AND c.relnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
-    AND NOT idgen._is_extension_member('pg_class'::regclass, c.oid)
-    AND coalesce(idgen._column_default(n.attrelid, n.attname), '') !~ 'nextval[(]'
-    AND NOT idgen._has_foreign_key(n.attrelid, n.attname);
+  WHERE n.attname <> c.relname AND idgen._is_loose(n.attrelid, n.attname)
+    AND (n.noun <> '' OR c.relkind <> 'c' AND NOT EXISTS (
+      SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'p' AND k.conkey = ARRAY[n.attnum]));
 END
 $$;
 COMMENT ON FUNCTION idgen._loose_columns IS
@@ -37,7 +52,9 @@ COMMENT ON FUNCTION idgen._has_foreign_key IS 'internal: whether a column is par
 
 -- The things that the x_type beside an x_id is known to name: the labels of its enum, or else the
 -- values that ANALYZE has seen. No row if there is no such column, and null if nothing is known.
-CREATE FUNCTION idgen._type_column(tbl regclass, noun text) RETURNS TABLE (col name, nouns text[])
+-- If the x_id suggests no table itself, a table_name next to it counts too, and so does any y_type next to an id.
+CREATE FUNCTION idgen._type_column(tbl regclass, key name, noun text, suggests boolean)
+RETURNS TABLE (col name, nouns text[])
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
@@ -49,11 +66,12 @@ BEGIN
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname)
       WHERE c.oid = tbl) v (value))
-  FROM pg_attribute a
-  WHERE a.attrelid = tbl AND NOT a.attisdropped AND idgen._snake_case(a.attname) = ANY (
-    ARRAY[noun || '_type', noun || '_table'] || CASE noun
-      WHEN 'object' THEN '{content_type_id}'::text[]
-      WHEN 'row' THEN '{table_name}' WHEN 'record' THEN '{table_name}' END)
+  FROM pg_attribute a, idgen._snake_case(a.attname) word
+  WHERE a.attrelid = tbl AND NOT a.attisdropped AND (
+    word IN (noun || '_type', noun || '_table', noun || '_table_name') OR (noun, word) = ('object', 'content_type_id')
+    OR NOT suggests AND idgen._snake_case(key) ~ '(^|_)ids?$'
+      AND (abs(a.attnum - idgen._column_number(tbl, key)) = 1 OR noun IN ('row', 'record'))
+      AND (word ~ '^(table|tbl)_?(name)?$' OR key = 'id' AND word ~ '_type$'))
   ORDER BY a.attnum LIMIT 1;
 END
 $$;
@@ -78,8 +96,10 @@ END
 $$;
 COMMENT ON FUNCTION idgen._suggested_tables IS 'internal: the tables that a name such as customer may mean';
 
+-- It also has the names of foreign key columns, after a dot.
 CREATE FUNCTION idgen._table_directory(keys idgen._column[]) RETURNS jsonb
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   RETURN (
     WITH named (name, home, id) AS (
@@ -89,6 +109,15 @@ BEGIN
       SELECT substring(idgen._snake_case(k.col) FROM '^(.+)_id$'),
         (SELECT c.relnamespace FROM pg_class c WHERE c.oid = k.tbl), k.tbl
       FROM unnest(keys) k
+      UNION
+      -- Most columns of this name are foreign keys, all to one table.
+      SELECT '.' || a.attname, c.relnamespace, min(k.confrelid)
+      FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND a.attname <> 'id'
+      LEFT JOIN LATERAL (SELECT k.confrelid FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'f'
+                         AND k.conkey = ARRAY[a.attnum] ORDER BY k.conparentid LIMIT 1) k ON true
+      WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition
+        AND a.atttypid = ANY ('{smallint,integer,bigint}'::regtype[])
+      GROUP BY a.attname, c.relnamespace HAVING count(DISTINCT k.confrelid) = 1 AND 2 * count(k.confrelid) > count(*)
     ), by_schema AS (
       SELECT n.name, n.home, jsonb_agg(n.id::bigint) AS tables FROM named n
       WHERE n.name IS NOT NULL AND n.home IS NOT NULL GROUP BY n.name, n.home
@@ -100,38 +129,54 @@ END
 $$;
 COMMENT ON FUNCTION idgen._table_directory IS 'internal: the tables by the names that may stand for them';
 
--- An x_id beside an x_type that is not known to name only certain tables may point at any in its schema.
-CREATE FUNCTION idgen._copy_warnings(keys idgen._column[]) RETURNS TABLE (tbl regclass, col name, warning text)
+CREATE FUNCTION idgen._copy_warning(tbl regclass, col name, original regclass) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN format('%s.%I is %s and looks like a copy of the key of %s, but has no foreign key. If it is one, widen it.',
+    tbl, col, (SELECT a.atttypid::regtype FROM pg_attribute a WHERE (a.attrelid, a.attname) = (tbl, col)), original);
+END
+$$;
+COMMENT ON FUNCTION idgen._copy_warning IS 'internal: the warning about a copy of a key';
+
+-- An x_id beside an x_type that is not known to name only certain tables may point at any in its schema,
+-- and at any that its schema points at. That is not said of a column that functions fill: they show more.
+CREATE FUNCTION idgen._copy_warnings(keys idgen._column[], flows idgen._flow[])
+RETURNS TABLE (subject text, warning text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   names jsonb := idgen._table_directory(keys);
+  fed jsonb := (SELECT coalesce(jsonb_object_agg(f.target, true), '{}') FROM unnest(flows) f
+                WHERE f.target IS NOT NULL AND f.source <> 'any');
+  filled jsonb := (SELECT coalesce(jsonb_object_agg(f.target, true), '{}') FROM unnest(flows) f
+                   WHERE f.target IS NOT NULL AND f.how IS NOT NULL AND (NOT f.source ^@ 'f' OR fed ? f.source));
 BEGIN
   RETURN QUERY
   WITH loose AS MATERIALIZED (
-    SELECT l.*, t.col AS type_col, format('%s.%I', l.tbl, l.col) COLLATE "C" AS label, coalesce(
+    SELECT l.*, t.col AS type_col, coalesce(
       (SELECT array_agg(DISTINCT id) FROM unnest(t.nouns) named
        LEFT JOIN unnest(idgen._suggested_tables(named, l.tbl, l.home, names)) id ON true
-       HAVING bool_and(id IS NOT NULL)),
-      idgen._suggested_tables(l.noun, l.tbl, l.home, names)) AS tables
-    FROM idgen._loose_columns(names) l LEFT JOIN idgen._type_column(l.tbl, l.noun) t ON true
-  ), warned (subject, warning) AS (
-    SELECT 'table ' || id, format('%s is %s and looks like a copy of the key of %s, but has no foreign key. '
-                                  'If it is one, widen it.', l.label, l.type_id, id::regclass)
-    FROM loose l, unnest(l.tables) id
-    UNION ALL
-    SELECT 'schema ' || l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
-      format('%s (%s, beside %I)', l.label, l.type_id, l.type_col), ' or ' ORDER BY l.label))
-    FROM loose l WHERE l.tables = '{}' AND l.type_col ~* 'type' GROUP BY l.home
-  ), by_subject (map) AS MATERIALIZED (
-    SELECT jsonb_object_agg(w.subject, w.list)
-    FROM (SELECT v.subject, jsonb_agg(v.warning) AS list FROM warned v GROUP BY v.subject) w
+       HAVING bool_and(id IS NOT NULL)), own) AS tables
+    FROM idgen._loose_columns(names) l
+    CROSS JOIN coalesce(translate(names #>> ARRAY['.' || l.col, l.home::text], '[]', '{}')::oid[],
+                        idgen._suggested_tables(l.noun, l.tbl, l.home, names)) own
+    LEFT JOIN idgen._type_column(l.tbl, l.col, l.noun, own <> '{}') t ON true
+  ), polymorphic (home, warning) AS (
+    SELECT l.home, format('%s may hold the keys of any table. If so, widen it.', string_agg(
+      format('%s.%I (%s, beside %I)', l.tbl, l.col, a.type_id, l.type_col), ' or ' ORDER BY l.tbl::text, l.col))
+    FROM loose l, LATERAL (SELECT a.atttypid::regtype FROM pg_attribute a
+                           WHERE (a.attrelid, a.attname) = (l.tbl, l.col) OFFSET 0) a (type_id)
+    WHERE l.tables = '{}' AND l.type_col IS NOT NULL AND NOT filled ? idgen._column_label(l.tbl, l.col) GROUP BY l.home
+  ), neighbour (home, subjects) AS MATERIALIZED (
+    SELECT n.home, array_agg(DISTINCT 'table ' || n.id)
+    FROM (SELECT l.home, unnest(l.tables) FROM loose l
+          UNION ALL SELECT k.connamespace, k.confrelid FROM pg_constraint k WHERE k.contype = 'f') n (home, id)
+    GROUP BY n.home
   )
-  SELECT k.tbl, k.col, jsonb_array_elements_text((SELECT b.map FROM by_subject b) -> subject)
-  FROM unnest(keys) k, unnest(ARRAY['table ' || k.tbl::oid,
-    (SELECT 'schema ' || c.relnamespace FROM pg_class c WHERE c.oid = k.tbl)]) subject
-  -- A counter beside the primary key is not what other tables point at.
-  WHERE k.col ~* 'id$' OR NOT EXISTS (SELECT FROM pg_constraint p WHERE p.conrelid = k.tbl AND p.contype = 'p'
-                                        AND idgen._column_number(k.tbl, k.col) <> ALL (p.conkey));
+  -- A column that is named as its own table, as vote.vote is, holds a value. So do its namesakes.
+  SELECT 'table ' || id, idgen._copy_warning(l.tbl, l.col, id) COLLATE "default" FROM loose l, unnest(l.tables) id
+  WHERE l.col ~* 'ids?$' OR NOT idgen._is_loose(id, l.col)
+  UNION ALL
+  SELECT unnest(n.subjects || ('schema ' || p.home)), p.warning FROM polymorphic p LEFT JOIN neighbour n USING (home);
 END
 $$;
 COMMENT ON FUNCTION idgen._copy_warnings IS 'internal: the narrow columns that look like copies of the keys';
@@ -181,22 +226,39 @@ SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   reach jsonb;
   reached idgen._column[];
+  flows idgen._flow[];
+  by_subject jsonb;
 BEGIN
+  IF keys = '{}' THEN
+    RETURN '{}';
+  END IF;
   SELECT jsonb_object_agg(idgen._column_label(c.tbl, c.col), c.keys), array_agg(ROW(c.tbl, c.col)::idgen._column)
   INTO reach, reached
   FROM (SELECT r.tbl, r.col, jsonb_agg(idgen._column_label(k.tbl, k.col)) AS keys
         FROM unnest(keys) k, idgen._reached_columns(k.tbl, k.col) r GROUP BY r.tbl, r.col) c;
+  flows := idgen._all_flows();
+  SELECT jsonb_object_agg(s.subject, s.list) INTO by_subject FROM (
+    SELECT w.subject, jsonb_agg(w.warning) AS list
+    FROM (SELECT * FROM idgen._flow_warnings(flows, reach)
+          UNION ALL
+          SELECT * FROM idgen._copy_warnings(keys, flows)
+          UNION ALL
+          SELECT idgen._column_label(k.tbl, k.col), c.warning
+          FROM (SELECT * FROM idgen._cast_warnings(reached) UNION ALL SELECT * FROM idgen._partition_warnings()) c,
+            idgen._keys_reaching(reach, c.tbl, c.col) k) w
+    GROUP BY w.subject) s;
   RETURN (
     SELECT coalesce(jsonb_object_agg(by_key.label, by_key.list), '{}') FROM (
-      SELECT idgen._column_label(w.tbl, w.col) AS label, jsonb_agg(DISTINCT w.warning COLLATE "C") AS list
-      FROM (SELECT * FROM idgen._function_warnings(reach)
-            UNION ALL
-            SELECT * FROM idgen._copy_warnings(keys)
-            UNION ALL
-            SELECT k.tbl, k.col, c.warning
-            FROM (SELECT * FROM idgen._cast_warnings(reached) UNION ALL SELECT * FROM idgen._partition_warnings()) c,
-              idgen._keys_reaching(reach, c.tbl, c.col) k) w
-      GROUP BY 1) by_key);
+      SELECT label, jsonb_agg(DISTINCT warning COLLATE "C") AS list
+      FROM unnest(keys) k, idgen._column_label(k.tbl, k.col) label,
+        -- A counter beside the primary key is not what other tables point at.
+        unnest(label || CASE WHEN k.col ~* 'id$' OR NOT EXISTS (
+            SELECT FROM pg_constraint p WHERE p.conrelid = k.tbl AND p.contype = 'p'
+              AND idgen._column_number(k.tbl, k.col) <> ALL (p.conkey))
+          THEN ARRAY['any', 'table ' || k.tbl::oid, (SELECT 'schema ' || c.relnamespace FROM pg_class c WHERE c.oid = k.tbl)]
+        END) subject,
+        jsonb_array_elements_text(by_subject -> subject) warning
+      GROUP BY label) by_key);
 END
 $$;
 COMMENT ON FUNCTION idgen._warnings IS 'internal: the warnings of each of the keys that has any';
