@@ -6,6 +6,8 @@ OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/*.cpp)))
 DATA_built = idgen_online--$(EXTVERSION).sql
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
+PG_CPPFLAGS = -I../src -I$(libpq_srcdir)
+
 include ../pgxs.mk
 
 $(DATA_built): sql $(sort $(wildcard sql/*.sql))

@@ -1,13 +1,28 @@
 -- The twin of a table: creating, filling and indexing it, and following the table's changes.
 
+-- Once a twin is verified, nothing else would notice that someone emptied it or a log, say for the space.
+CREATE FUNCTION idgen_online._guard_work_table() RETURNS trigger
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF current_setting('idgen_online._in_step', true) IS DISTINCT FROM 'on' THEN
+    RAISE object_in_use USING MESSAGE = format('%s is part of an unfinished widening', TG_RELID::regclass),
+      HINT = 'To remove it, call idgen_online.abort() for the key that idgen_online.progress names.';
+  END IF;
+  RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION idgen_online._guard_work_table IS 'internal: lets only a step change a twin or a log';
+
 CREATE FUNCTION idgen_online._create_work_table(model regclass, table_name name, widened smallint[])
 RETURNS regclass
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   clone regclass := idgen_online._clone(model, table_name, widened);
 BEGIN
+  EXECUTE format('CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s '
+                 'EXECUTE FUNCTION idgen_online._guard_work_table()', clone);
   -- A twin lacks the policies of its table, so it shows no rows to anyone whom those bind.
-  EXECUTE format('ALTER TABLE %s SET (autovacuum_enabled = false), '
+  EXECUTE format('ALTER TABLE %s SET (autovacuum_enabled = false), ENABLE ALWAYS TRIGGER guard, '
                  'ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', clone);
   EXECUTE format('ALTER EXTENSION idgen_online ADD TABLE %s', clone);
   RETURN clone;

@@ -103,6 +103,22 @@ $$;
 COMMENT ON FUNCTION idgen_online._enforced_calls IS
   'internal: the functions and operators that checks and unique or exclusion indexes call';
 
+-- The table seems empty while it is altered. What an event trigger inserts then would be lost, and so
+-- would an UPDATE or a DELETE, which finds no row and leaves no trace but its lock.
+CREATE FUNCTION idgen_online._written_while_empty(tables regclass[]) RETURNS SETOF regclass
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT t FROM unnest(tables) t
+  WHERE pg_relation_size(t) > 0
+    OR EXISTS (SELECT FROM pg_event_trigger e
+               WHERE e.evtenabled <> 'D' AND e.evttags && '{ALTER TABLE,ALTER SEQUENCE}' IS NOT FALSE)
+    AND t IN (SELECT l.relation FROM pg_locks l WHERE l.pid = pg_backend_pid() AND l.mode = 'RowExclusiveLock');
+END
+$$;
+COMMENT ON FUNCTION idgen_online._written_while_empty IS
+  'internal: the tables that an event trigger may have written to while they were altered';
+
 -- A rehearsal leaves out what takes time, and drops nothing. Its caller must roll it back.
 CREATE FUNCTION idgen_online._swap(job idgen_online._job, lock_timeout interval, rehearsal boolean)
 RETURNS void
@@ -156,13 +172,10 @@ BEGIN
     'A constraint or unique index would come to use %s, and the rows cannot be checked against that. '
     'Drop it first and create it again afterwards.', added), E'\n'))
   FROM (SELECT unnest(idgen_online._enforced_calls(tables)) EXCEPT ALL SELECT unnest(calls)) c (added);
-  FOREACH exchange IN ARRAY exchanges LOOP
-    IF pg_relation_size(exchange.rel) > 0 THEN
-      PERFORM idgen_online._refuse(job.tbl, job.col, format(
-        'An event trigger writes to %s while it is altered. Disable it for the widening.', exchange.rel));
-    END IF;
-    PERFORM idgen_online._swap_storage(exchange.rel, exchange.successor);
-  END LOOP;
+  PERFORM idgen_online._refuse(job.tbl, job.col, string_agg(format(
+    'An event trigger writes to %s while it is altered. Disable it for the widening.', written), E'\n'))
+  FROM idgen_online._written_while_empty(ARRAY(SELECT e.rel FROM unnest(exchanges) e)) written;
+  PERFORM idgen_online._swap_storage(e.rel, e.successor) FROM unnest(exchanges) e;
   PERFORM idgen_online._run_phase(plan, 'create');
 
   -- From here on the old rows are gone for good.

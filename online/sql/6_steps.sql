@@ -173,7 +173,7 @@ COMMENT ON FUNCTION idgen_online._abort IS 'internal: the step of abort';
 -- deadlock and gives way. It also makes autovacuum yield in time.
 CREATE FUNCTION idgen_online._step(INOUT run idgen_online._run)
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
-SET lock_timeout = 0 SET deadlock_timeout = '10ms' SET jit = off AS $$
+SET lock_timeout = 0 SET deadlock_timeout = '10ms' SET jit = off SET idgen_online._in_step = on AS $$
 DECLARE
   job idgen_online._job;
 BEGIN

@@ -1,14 +1,9 @@
-// PostgreSQL's headers. Include this after every standard header: it redefines printf and friends.
+// The headers of PostgreSQL that this library uses. Include this after every standard header.
 #pragma once
 
-// The spinlock header of PostgreSQL 15 says "register", which C++17 dropped.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wregister"
-extern "C" {
-// clang-format off
-#include "postgres.h"
-// clang-format on
+#include "pg/base/postgres_api.h"
 
+extern "C" {
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/htup_details.h"
@@ -36,6 +31,8 @@ extern "C" {
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "storage/fd.h"
 #include "storage/lmgr.h"
 #include "storage/smgr.h"
 #include "utils/array.h"
@@ -47,12 +44,5 @@ extern "C" {
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
+#include "utils/timeout.h"
 }
-#pragma GCC diagnostic pop
-
-// Opens the definition of a function that SQL can call.
-#define IDGEN_SQL_FUNCTION(name) \
-  extern "C" {                   \
-  PG_FUNCTION_INFO_V1(name);     \
-  }                              \
-  extern "C" Datum name([[maybe_unused]] FunctionCallInfo fcinfo)

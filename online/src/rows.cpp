@@ -101,6 +101,27 @@ class Appender {
   MemoryContext scratch_ = new_scratch();
 };
 
+// Writes out the pages of the batch before, which has committed. Reading them first sets their hint
+// bits, for which the index build would otherwise write the whole twin a second time.
+void write_out_last_batch(Relation twin, int32 batch_rows) {
+  TupleTableSlot* row = table_slot_create(twin, nullptr);
+  TableScanDesc scan = table_beginscan_strat(twin, GetActiveSnapshot(), 0, nullptr,
+                                             /*allow_strat=*/true, /*allow_sync=*/false);
+  Buffer written = InvalidBuffer;
+  for (int64 left = int64{batch_rows} + MaxHeapTuplesPerPage;
+       left > 0 && table_scan_getnextslot(scan, BackwardScanDirection, row); --left) {
+    const Buffer page = reinterpret_cast<HeapScanDesc>(scan)->rs_cbuf;
+    if (page != written) {
+      LockBuffer(page, BUFFER_LOCK_SHARE);
+      FlushOneBuffer(page);
+      LockBuffer(page, BUFFER_LOCK_UNLOCK);
+      written = page;
+    }
+  }
+  table_endscan(scan);
+  ExecDropSingleTupleTableSlot(row);
+}
+
 struct Key {
   std::array<Datum, INDEX_MAX_KEYS> values;
   std::array<bool, INDEX_MAX_KEYS> nulls;
@@ -235,6 +256,7 @@ IDGEN_SQL_FUNCTION(idgen_online_copy_blocks) {
   auto next_block = static_cast<BlockNumber>(PG_GETARG_INT64(3));
   const int32 wanted_rows = PG_GETARG_INT32(4);
 
+  write_out_last_batch(tables.twin, wanted_rows);
   int64 copied_rows = 0;
   TableScanDesc scan = table_beginscan_strat(tables.table, GetActiveSnapshot(), 0, nullptr,
                                              /*allow_strat=*/true, /*allow_sync=*/false);

@@ -10,7 +10,8 @@ use IPC::Run ();
 use PostgreSQL::Test::Utils qw(run_command);
 use Test::More;
 
-our @EXPORT_OK = qw(cancel dump_of hold_at is_sound leftovers online_node outcome release rows_of start_call type_of);
+our @EXPORT_OK =
+  qw(await_notice cancel dump_of hold_at is_sound leftovers online_node outcome release rows_of start_call type_of);
 
 # The gate is a deferred trigger on the row that each step updates. It waits while table gate.held
 # has a row, if the session's condition is true of the phase that was and the phase that is now.
@@ -64,6 +65,11 @@ sub hold_at {
             return $node->sql(q{SELECT count(*) FROM pg_stat_activity WHERE application_name = 'held'});
         });
     return $call;
+}
+
+sub await_notice {
+    my ($call, $notice) = @_;
+    return wait_until($notice, sub { $call->{process}->pump_nb; $call->{output} =~ $notice });
 }
 
 # Waits for the end of a call, and returns all that it printed.

@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 use lib 'test/t/online';
-use OnlineTest qw(cancel hold_at online_node release rows_of);
+use OnlineTest qw(cancel hold_at online_node release rows_of type_of);
 use Test::More;
 
 my $node     = online_node('meddling', conf => q{search_path = 'app, public'});
@@ -34,6 +34,15 @@ $node->sql(<<~'SQL');
 $node->sql("$widen; DROP EVENT TRIGGER audit");
 is($node->sql('SELECT note FROM t WHERE id > 100'), 'DROP VIEW', 'a row that an event trigger writes during the swap is kept');
 
+reset_table();
+$node->sql(<<~'SQL');
+    CREATE TABLE r (id integer PRIMARY KEY, t integer REFERENCES t);
+    CREATE TABLE history (tag text);
+    CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO app.history VALUES (tg_tag); END$$;
+    CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION audit();
+    SQL
+is($node->sqlstate("$widen; DROP EVENT TRIGGER audit"), '00000', 'an event trigger that writes elsewhere is no obstacle');
+
 my $twin = reset_table();
 my $call = hold_at($node, $verified, $widen);
 $node->sql($node->sql("SELECT format('ALTER INDEX %s RENAME TO other', indexrelid::regclass) FROM pg_index WHERE indrelid = '$twin'::regclass"));
@@ -43,8 +52,18 @@ like(release($call), qr/stopped\ widening.*has\ lost\ its\ index/sx, 'a twin who
 is(rows_of($node, ['t']), $rows, 'and no change is lost');
 
 $twin = reset_table();
+$call = hold_at($node, $verified, $widen);
+$node->sql($write);
+$rows = rows_of($node, ['t']);
+my $log = $node->sql('SELECT log FROM idgen_online._job');
+is($node->sqlstate("SET session_replication_role = replica; $_"), '55006', "even a superuser cannot $_")
+  for map { ("TRUNCATE $_", "DELETE FROM $_", "INSERT INTO $_ DEFAULT VALUES") } $twin, $log;
+release($call);
+is(type_of($node, 't', 'id') . rows_of($node, ['t']), "bigint$rows", 'so the swap keeps every row');
+
+$twin = reset_table();
 cancel(hold_at($node, q{was = 'swapping' AND now = 'swapping'}, $widen));
-$node->sql("TRUNCATE $twin");
+$node->sql("SET idgen_online._in_step = on; TRUNCATE $twin");
 like($node->error($widen), qr/has\ 0\ rows,\ not\ 100/x, 'a call that resumes verifies again');
 is($node->sql('SELECT count(*) FROM t'), 100, 'and the rows are kept');
 
@@ -52,7 +71,7 @@ $twin = reset_table();
 $node->sql('ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY');
 cancel(hold_at($node, q{was = 'catching up'}, $widen));
 $node->sql($write);
-my $log = $node->sql('SELECT log FROM idgen_online._job');
+$log = $node->sql('SELECT log FROM idgen_online._job');
 is($node->sql("SET ROLE $_->[0]; SELECT count(*) FROM $_->[1]"), 0, "$_->[0] sees no row of $_->[1]")
   for [ owner => $twin ], map { [ clerk => $_ ] } $twin, $log;
 is($node->sql("SET ROLE clerk; UPDATE idgen_online.$_ RETURNING 1"), q{}, "nor can clerk update $_")

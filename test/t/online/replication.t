@@ -3,7 +3,7 @@ use strict;
 use warnings;
 use lib 'test/t/online';
 use IdgenTest;
-use OnlineTest qw(cancel hold_at is_sound leftovers online_node release rows_of type_of);
+use OnlineTest qw(await_notice cancel hold_at is_sound leftovers online_node outcome release rows_of start_call type_of);
 use Test::More;
 
 my $primary    = online_node('primary');
@@ -48,13 +48,28 @@ subscriber_follows('and has them all');
 
 my $reader = $standby->session;
 $reader->query_safe('SELECT count(*) FROM first');
-$call = hold_at($primary, $copied, $widen);
+# These changes reach the twin in the swap's own transaction, just before its file becomes the table's.
+$call = hold_at($primary, q{was = 'swapping' AND now = 'swapping'}, $widen);
 change($primary, 'first');
 like(release($call), qr/is\ widened/x, 'then the publisher does');
 change($primary, 'first');
 $primary->sql('INSERT INTO first VALUES (1e15)');
 subscriber_follows('the subscriber follows, up to keys that need bigint');
 is($subscriber->sql('SELECT apply_error_count FROM pg_stat_subscription_stats'), 0, 'without an error');
+
+# The open transaction keeps the subscriber from getting its snapshot, so it has no lock on the table yet.
+$_->sql('CREATE TABLE third (id integer PRIMARY KEY)') for $primary, $subscriber;
+$primary->sql('INSERT INTO third SELECT generate_series(1, 100); ALTER PUBLICATION first ADD TABLE third');
+my $open = $primary->session;
+$open->query_safe('BEGIN; SELECT pg_current_xact_id()');
+$subscriber->sql('ALTER SUBSCRIPTION first REFRESH PUBLICATION');
+$primary->wait_for(q{SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted});
+$call = start_call($primary, q{CALL idgen_online.widen('third', 'id')});
+await_notice($call, qr/trying\ again|is\ widened/x);
+$open->quit;
+like(outcome($call), qr/a\ subscriber\ is\ copying.*is\ widened/sx, 'the swap waits for the first copy of a subscriber');
+$subscriber->wait_for_subscription_sync($primary, 'first');
+is(rows_of($subscriber, ['third']), rows_of($primary, ['third']), 'which is complete');
 
 $primary->wait_for_catchup($standby);
 is(rows_of($standby, ['first']), rows_of($primary, ['first']), 'the standby has the widened table');

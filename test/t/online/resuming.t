@@ -1,9 +1,11 @@
-# Waiting for locks, and going on after what happened between two calls.
+# Waiting for locks, sparing the disk, and going on after what happened between two calls.
 use strict;
 use warnings;
 use lib 'test/t/online';
 use IdgenTest;
-use OnlineTest qw(cancel hold_at is_sound leftovers online_node outcome release rows_of start_call type_of);
+use List::Util qw(uniq);
+use OnlineTest qw(await_notice cancel hold_at is_sound leftovers online_node outcome release rows_of start_call type_of);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my $node     = online_node('resuming');
@@ -19,11 +21,6 @@ sub new_table {
 sub is_widened {
     my ($table, $rows, $name) = @_;
     return is(type_of($node, $table, 'id') . leftovers($node) . rows_of($node, [$table]), "bigint0$rows", $name);
-}
-
-sub await_notice {
-    my ($call, $notice) = @_;
-    return wait_until($notice, sub { $call->{process}->pump_nb; $call->{output} =~ $notice });
 }
 
 # The writer's last row is logged after the call's last look at the log, and before it has the lock.
@@ -100,10 +97,32 @@ $node->sql('CREATE UNLOGGED TABLE fleeting (id integer PRIMARY KEY); INSERT INTO
 $widen = q{CALL idgen_online.widen('fleeting', 'id')};
 cancel(hold_at($node, $verified, $widen));
 $node->crash;
-$node->start;
+$node->start_with('logged_writeback');
 $node->sql("INSERT INTO fleeting VALUES (7); $widen");
 is($node->sql('SELECT id, pg_typeof(id) FROM fleeting'), '7|bigint', 'rows that a crash takes from an unlogged table stay gone');
 is_sound($node, 'all tables');
+
+# Building this index outlasts the interval at which a step sends its files to the disk.
+$widen = new_table('paced');
+my $log_start = -s $node->logfile;
+$node->sql(<<~'SQL');
+    CREATE EXTENSION pg_buffercache;
+    CREATE FUNCTION slowly(id bigint) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+      AS 'SELECT id FROM pg_sleep((id % 250 = 0)::integer / 20.0)';
+    CREATE INDEX ON paced (slowly(id));
+    ALTER TABLE paced SET (parallel_workers = 1);
+    SQL
+my $indexes = q{pg_class WHERE relname ~ '^index_\d'};
+$call = hold_at($node, "(SELECT count(*) = 2 FROM $indexes)", $widen);
+my $log = slurp_file($node->logfile, $log_start);
+is($node->sql(<<~'SQL'), 'f', 'copied pages are written at once, and an index build does not change them again');
+    SELECT isdirty FROM pg_buffercache JOIN pg_class USING (relfilenode)
+    WHERE relname ~ '^twin_' AND relforknumber = 0 AND relblocknumber = 0
+    SQL
+release($call);
+my $file = $node->sql(q{SELECT pg_relation_filepath('paced_slowly_idx')});
+like($log, qr{^writeback\ \d+\ \S+/$file$}mx, 'an index is sent to the disk while it is built');
+cmp_ok(scalar uniq($log =~ /^writeback\ (\d+)/gmx), '>', 1, 'parallel workers send their files too');
 
 $widen = new_table('minimal');
 $node->append_conf('postgresql.conf', "wal_level = minimal\nmax_wal_senders = 0");

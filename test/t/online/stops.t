@@ -34,10 +34,11 @@ for my $case (
     [ 'CREATE TABLE holder (whole t)', qr/holder/x ],
     [ 'CREATE INDEX ON t (hashint4(id))', qr/hashint4/x ],
     [ q{UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'r_pkey'::regclass}, qr/r_pkey\ is\ not\ valid/x ],
-    [ <<~'SQL', qr/event\ trigger\ writes\ to\ app.r/x, 'DROP EVENT TRIGGER audit' ],
-        CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO app.r VALUES (-txid_current() - (random() * 1e9)::integer); END';
+    map { [ <<~"SQL", qr/event\ trigger\ writes\ to\ app.r/x, 'DROP EVENT TRIGGER audit' ] }
+        CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN $_; END';
         CREATE EVENT TRIGGER audit ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION audit()
         SQL
+    'INSERT INTO app.r VALUES (-txid_current() - (random() * 1e9)::integer)', 'UPDATE app.r SET t = t + 1', 'DELETE FROM app.r'
   )
 {
     my ($cause, $reason, $undo) = @{$case};
@@ -99,10 +100,11 @@ is(outcome($aborter) . leftovers($node), '0', 'and cleans up');
 
 # Each change comes after the copy, or after its verification. A write follows it.
 my $write = q{UPDATE t SET note = 'changed' WHERE note = 'note500'};
+my $force = 'SET idgen_online._in_step = on;';
 my $twin  = $node->sql(q{SELECT 'idgen_online.twin_' || 't'::regclass::oid});
 for my $case (
-    [ $copied,   "DELETE FROM $twin WHERE id = 7",            qr/has\ 1999\ rows,\ not\ 2000/x ],
-    [ $copied,   "UPDATE $twin SET note = NULL WHERE id = 7", qr/has\ other\ values/x ],
+    [ $copied,   "$force DELETE FROM $twin WHERE id = 7",     qr/has\ 1999\ rows,\ not\ 2000/x ],
+    [ $copied,   "$force UPDATE $twin SET note = NULL WHERE id = 7", qr/has\ other\ values/x ],
     [ $copied,   'VACUUM FULL t',                             qr/app.t\ was\ altered/x ],
     [ $verified, 'TRUNCATE r',                                qr/app.r\ was\ altered/x ],
     [ $verified, 'ALTER TABLE t ADD more integer DEFAULT 1',  qr/app.t\ was\ altered/x ],

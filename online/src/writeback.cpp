@@ -1,0 +1,49 @@
+// Sends what a step writes to the disk as it goes. Left alone, the kernel collects gigabytes and
+// writes them at once, and the application's commits wait behind them.
+//
+// backend_flush_after does this for shared buffers only. An index build and its sort write past
+// them, and call no hook meanwhile, so a timer does it here. The hidden setting that marks a
+// step switches it, so that PostgreSQL stops it after an error, and starts it in parallel workers.
+#include <fcntl.h>
+
+#include "postgres_api.h"
+
+namespace idgen::online {
+namespace {
+
+constexpr int kIntervalMs = 20;
+
+bool in_step = false;
+
+// This is a signal handler, so it cannot ask which files are open. It must not wait for the writes
+// either: that would take the report of a failed one away from PostgreSQL's fsync().
+void start_writeback() {
+  for (int file = 0; file < max_files_per_process; ++file) {
+    sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+  }
+}
+
+void switch_timer(bool on, void* /*extra*/) {
+  if (on == in_step) {
+    return;
+  }
+  static const TimeoutId timer = RegisterTimeout(USER_TIMEOUT, start_writeback);
+  if (on) {
+    // It goes on where it stopped, as a step may be shorter than the interval.
+    enable_timeout_every(timer, get_timeout_finish_time(timer), kIntervalMs);
+  } else {
+    disable_timeout(timer, /*keep_indicator=*/false);
+  }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): PostgreSQL chose the name.
+extern "C" PGDLLEXPORT void _PG_init() {
+  DefineCustomBoolVariable("idgen_online._in_step", "Internal: on while a step runs.", nullptr,
+                           &in_step, false, PGC_SUSET,
+                           GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, nullptr,
+                           switch_timer, nullptr);
+}
+
+}  // namespace idgen::online
