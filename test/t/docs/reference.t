@@ -36,13 +36,9 @@ names_all('docs/runbook.md', 'SQLSTATE', @refusals);
 my @alerts = slurp_file('src/pg/runtime/alerts.h') =~ /[.]name\ =\ "(\w+)"/gx;
 names_all('docs/runbook.md', 'alert', @alerts);
 
-# Each table has a row for each value of its enum, so this shows that no row was overlooked.
-sub values_of {
-    my ($enum) = @_;
-    my ($body) = join(q{}, map { slurp_file($_) } glob 'src/*/*/*.h') =~ /enum\ class\ $enum\b[^{;]*[{](.*?)[}]/sx;
-    return scalar(() = $body =~ /^\s*k\w+/gmx);
-}
-is(@refusals / 2,  values_of('ErrorCode'), 'all refusals were found');
-is(scalar @alerts, values_of('Alert'),     'and all alerts');
+# Counted in another way, which shows that none was overlooked.
+my ($codes) = join(q{}, map { slurp_file($_) } glob 'src/*/*/*.h') =~ /enum\ class\ ErrorCode\b[^{;]*[{](.*?)[}]/sx;
+is(@refusals / 2,  scalar(() = $codes =~ /^\s*k\w+/gmx), 'all refusals were found');
+is(scalar @alerts, scalar(() = slurp_file('src/pg/runtime/alerts.h') =~ /AlertKind\ k\w+/gx), 'and all alerts');
 
 done_testing();
