@@ -18,15 +18,16 @@ class Sizes:
     calls: int
     rows: int
     seconds: int
+    insert_seconds: int  # long enough that each connection's first statement hardly counts
     slow_seconds: int  # at one transaction a second
     widened_rows: tuple[int, ...]
     databases: int
 
 
-FULL = Sizes(rounds=5, calls=4_000_000, rows=10_000_000, seconds=2, slow_seconds=200,
-             widened_rows=(2_000_000,), databases=2000)
-QUICK = Sizes(rounds=1, calls=100_000, rows=20_000, seconds=1, slow_seconds=6,
-              widened_rows=(20_000,), databases=4)
+FULL = Sizes(rounds=5, calls=4_000_000, rows=10_000_000, seconds=2, insert_seconds=8,
+             slow_seconds=200, widened_rows=(2_000_000,), databases=2000)
+QUICK = Sizes(rounds=1, calls=100_000, rows=20_000, seconds=1, insert_seconds=1,
+              slow_seconds=6, widened_rows=(20_000,), databases=4)
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def quiet_insert(setting: Setting, results: Results) -> None:
 
 def one_row_inserts(setting: Setting, results: Results) -> None:
     def trial(clients: int, table: str) -> float:
-        return 1e6 / per_second(insert_into(table), clients, setting.sizes.seconds)
+        return 1e6 / per_second(insert_into(table), clients, setting.sizes.insert_seconds)
 
     Session("postgres").run(f"SELECT {IDGEN.call}")
     for clients in (1, 8, 64):
