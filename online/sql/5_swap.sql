@@ -69,19 +69,22 @@ END
 $$;
 COMMENT ON FUNCTION idgen_online._drain IS 'internal: copies the last changes, under the lock';
 
--- pg_dump takes its snapshot before it locks the tables. A swap in between would have it dump the
--- twins as they were then, without the last changes.
-CREATE FUNCTION idgen_online._check_no_dump() RETURNS void
+-- pg_dump and a subscriber's first copy take their snapshot before they lock a table. A swap in between
+-- would have them read the twin as it was then, without the last changes.
+CREATE FUNCTION idgen_online._check_no_export() RETURNS void
 LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   PERFORM pg_stat_clear_snapshot();
   IF EXISTS (SELECT FROM pg_stat_activity a
              WHERE a.datname = current_database() AND a.application_name = 'pg_dump') THEN
     RAISE lock_not_available USING MESSAGE = 'pg_dump is running';
+  ELSIF EXISTS (SELECT FROM pg_replication_slots s
+                WHERE s.database = current_database() AND s.active AND s.slot_name ~ '^pg_[0-9]+_sync_') THEN
+    RAISE lock_not_available USING MESSAGE = 'a subscriber is copying a table';
   END IF;
 END
 $$;
-COMMENT ON FUNCTION idgen_online._check_no_dump IS 'internal: puts the swap off while pg_dump is connected';
+COMMENT ON FUNCTION idgen_online._check_no_export IS 'internal: puts the swap off while tables are being exported';
 
 -- ALTER TYPE binds checks and indexes to the bigint form of a function, and checks no row against it,
 -- as the tables are empty then. PostgreSQL records no dependency on its own functions.
@@ -143,7 +146,7 @@ BEGIN
     RAISE lock_not_available USING MESSAGE = 'a table was altered at the last moment';
   END IF;
   IF NOT rehearsal THEN
-    PERFORM idgen_online._check_no_dump();
+    PERFORM idgen_online._check_no_export();
     PERFORM idgen_online._check_all_unchanged(job);
     PERFORM idgen_online._refuse(job.tbl, job.col, string_agg(p, E'\n'))
     FROM idgen_online._problems(job.tbl, job.col) p;
@@ -191,7 +194,7 @@ BEGIN
     UPDATE idgen_online._job j
     SET log = NULL, last_statements = ARRAY(SELECT p.statement FROM unnest(plan) p WHERE p.phase = 'analyze')
     WHERE j.id = job.id;
-    PERFORM idgen_online._check_no_dump();
+    PERFORM idgen_online._check_no_export();
   END IF;
 END
 $$;
