@@ -6,21 +6,32 @@
 // step switches it, so that PostgreSQL stops it after an error, and starts it in parallel workers.
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "postgres_api.h"
 
 namespace idgen::online {
 namespace {
 
 constexpr int kIntervalMs = 20;
+// The kernel hands out the lowest free descriptor, so a higher limit would only waste calls.
+constexpr int kMostFiles = 4096;
 
 bool in_step = false;
+TimestampTz rest_until = 0;
 
 // This is a signal handler, so it cannot ask which files are open. It must not wait for the writes
 // either: that would take the report of a failed one away from PostgreSQL's fsync().
 void start_writeback() {
-  for (int file = 0; file < max_files_per_process; ++file) {
+  // After a pass that outlasts the interval, PostgreSQL calls again without leaving its signal
+  // handler. Without a rest, a busy disk could keep the process there, deaf to a cancel.
+  if (GetCurrentTimestamp() < rest_until) {
+    return;
+  }
+  for (int file = 0; file < std::min(max_files_per_process, kMostFiles); ++file) {
     sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
   }
+  rest_until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), kIntervalMs / 2);
 }
 
 void switch_timer(bool on, void* /*extra*/) {

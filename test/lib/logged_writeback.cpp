@@ -1,4 +1,5 @@
 // Preloaded into a server, this logs which process asks the kernel to write out which whole file.
+// Like a busy disk, it keeps the caller waiting: once in each pass over a process's files.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -7,6 +8,9 @@
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved.
 extern "C" int sync_file_range(int file, off64_t /*offset*/, off64_t bytes, unsigned flags) {
+  if (file == 0) {
+    usleep(25000);
+  }
   std::array<char, 32> link{};
   std::array<char, 1024> path{};
   std::array<char, 1100> line{};

@@ -97,8 +97,11 @@ $node->sql('CREATE UNLOGGED TABLE fleeting (id integer PRIMARY KEY); INSERT INTO
 $widen = q{CALL idgen_online.widen('fleeting', 'id')};
 cancel(hold_at($node, $verified, $widen));
 $node->crash;
+$node->append_conf('postgresql.conf', 'max_files_per_process = 1000000');
 $node->start_with('logged_writeback');
-$node->sql("INSERT INTO fleeting VALUES (7); $widen");
+$call = start_call($node, 'INSERT INTO fleeting VALUES (7)', $widen);
+await_notice($call, qr/is\ widened/x);
+unlike(outcome($call), qr/ERROR/x, 'a call ends despite a slow disk and a high limit on open files');
 is($node->sql('SELECT id, pg_typeof(id) FROM fleeting'), '7|bigint', 'rows that a crash takes from an unlogged table stay gone');
 is_sound($node, 'all tables');
 
