@@ -78,8 +78,9 @@ BEGIN
   IF EXISTS (SELECT FROM pg_stat_activity a
              WHERE a.datname = current_database() AND a.application_name = 'pg_dump') THEN
     RAISE lock_not_available USING MESSAGE = 'pg_dump is running';
-  ELSIF EXISTS (SELECT FROM pg_replication_slots s
-                WHERE s.database = current_database() AND s.active AND s.slot_name ~ '^pg_[0-9]+_sync_') THEN
+  -- The copy's slot is idle once it has the snapshot, but its sender is in startup until it streams.
+  ELSIF EXISTS (SELECT FROM pg_stat_activity a JOIN pg_stat_replication r USING (pid)
+                WHERE a.datname = current_database() AND a.state <> 'idle' AND r.state = 'startup') THEN
     RAISE lock_not_available USING MESSAGE = 'a subscriber is copying a table';
   END IF;
 END

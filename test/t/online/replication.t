@@ -71,6 +71,19 @@ like(outcome($call), qr/a\ subscriber\ is\ copying.*is\ widened/sx, 'the swap wa
 $subscriber->wait_for_subscription_sync($primary, 'first');
 is(rows_of($subscriber, ['third']), rows_of($primary, ['third']), 'which is complete');
 
+# These are a subscriber's commands. Once it has its snapshot, its slot is idle until the copy has ended.
+$primary->sql('CREATE TABLE fourth (id integer PRIMARY KEY); INSERT INTO fourth SELECT generate_series(1, 100)');
+my $copier = $primary->background_psql('postgres', replication => 'database');
+$copier->query_safe($_)
+  for 'BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ', 'CREATE_REPLICATION_SLOT pg_1_sync_1_1 LOGICAL pgoutput USE_SNAPSHOT';
+$call = start_call($primary, q{CALL idgen_online.widen('fourth', 'id')});
+await_notice($call, qr/a\ subscriber\ is\ copying|is\ widened/x);
+is($copier->query_safe('SELECT count(*) FROM fourth'), 100, 'it also waits between the snapshot and the lock of that copy');
+$copier->query_safe('COMMIT');
+ok(await_notice($call, qr/is\ widened/x), 'but not for an idle connection, or the slot that it leaves');
+outcome($call);
+$copier->quit;
+
 $primary->wait_for_catchup($standby);
 is(rows_of($standby, ['first']), rows_of($primary, ['first']), 'the standby has the widened table');
 is($reader->query_safe('SELECT max(id) FROM first'), '1000000000000000', 'also for a session that read the old one');
