@@ -72,12 +72,14 @@ sub new_node {
 }
 
 # Makes the data directory the quick way. The method of PostgreSQL::Test then only configures it,
-# since an initdb that is asked to show its settings does nothing else.
+# since an initdb that is asked to show its settings does nothing else. Small WAL files halve what
+# there is to copy.
 sub init {
     my ($self, %options) = @_;
-    return $self->SUPER::init(%options) if $options{extra} || !$ENV{IDGEN_TEMPLATES};
+    my @extra = ('--wal-segsize=1', @{ $options{extra} // [] });
+    return $self->SUPER::init(%options, extra => \@extra) if !$ENV{IDGEN_TEMPLATES};
     local $ENV{PATH} = dirname($self->installed_command('initdb')) . ":$ENV{PATH}";
-    system_or_bail("$ENV{IDGEN_ROOT}/scripts/lib/new-cluster", $self->data_dir);
+    system_or_bail("$ENV{IDGEN_ROOT}/scripts/lib/new-cluster", $self->data_dir, @extra);
     return $self->SUPER::init(%options, extra => ['--show']);
 }
 

@@ -9,7 +9,7 @@ use Test::More;
 
 {
     my $registry = new_registry('registry');
-    my $first = new_generator('first', $registry, ttl => '60s', init => { extra => ['--wal-segsize=1'] },
+    my $first = new_generator('first', $registry, ttl => '60s',
         conf => "shared_buffers = 1MB\nautovacuum = off");
     my @servers = ($first, copies_of($first, map { "copy_$_" } 1 .. 19));
     my @calls   = map {

@@ -7,7 +7,7 @@ use RoutineTest;
 use Test::More;
 
 # The kernel fails each write beyond this offset of a file, which PostgreSQL takes as a full disk.
-my $FILE_LIMIT = 1 << 20;
+my $FILE_LIMIT = 1 << 18;
 
 sub fill_disk {
     my ($node) = @_;
