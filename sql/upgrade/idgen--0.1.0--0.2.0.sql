@@ -304,7 +304,7 @@ BEGIN
     stages := stages || code;
     -- Brackets mark this stage's parentheses. Two spaces before one mean that it is no call.
     code := regexp_replace(code, $re$\(([^()]*)\)$re$, $re$[\1]$re$, 'g');
-    EXIT WHEN strpos(code, '[') = 0;
+    EXIT WHEN strpos(code, '[') = 0 OR cardinality(stages) > 40;
     code := regexp_replace(code, $re$\m(?:filter|distinct\s+on)\s*\[[^]]*\]$re$, '', 'g');
     code := regexp_replace(code, $re$\mcast ?\[([^]]*)\sas\s$re$, $re$  [\1::$re$, 'g');
     code := regexp_replace(code,
@@ -418,7 +418,8 @@ LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_cata
 DECLARE
   subquery CONSTANT text := $re$\(\s*select\M[^()]*\)$re$;
 BEGIN
-  WHILE code ~ $re$\([^()]*\)$re$ LOOP
+  FOR depth IN 1..40 LOOP
+    EXIT WHEN code !~ $re$\([^()]*\)$re$;
     RETURN QUERY SELECT m[1] FROM regexp_matches(code, subquery, 'g') m;
     code := regexp_replace(regexp_replace(code, subquery, ' ', 'g'),
                            $re$\((?!\s*select\M)([^()]*)\)$re$, $re$ \1 $re$, 'g');
@@ -428,37 +429,59 @@ END
 $$;
 COMMENT ON FUNCTION idgen._subqueries IS 'internal: a statement and its subqueries, each without those inside it';
 
-CREATE FUNCTION idgen._named_columns(reference text, code text, row_tables regclass[], home oid)
-RETURNS SETOF idgen._column
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION idgen._qualified_columns(code text, row_tables regclass[], home oid)
+RETURNS TABLE (reference text, tbl regclass, col name)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  qualifier text := substring(reference FROM $re$(\w+)\.\w+\Z$re$);
-  col name := substring(reference FROM $re$\w+\Z$re$);
-  tables regclass[];
+  words text[] := ARRAY(SELECT m[1] FROM regexp_matches(code, $re$[\w.]+|[^\w.\s]+$re$, 'g') m WHERE m[1] <> 'as');
+  -- Any word may be the name of a table, or an alias of the word before it.
+  meanings jsonb := (
+    SELECT jsonb_object_agg(a.word, a.list) FROM (
+      SELECT v.word, jsonb_agg(DISTINCT v.meaning) AS list
+      FROM unnest(words, ''::text || words) w (word, previous),
+        LATERAL (VALUES (split_part(w.word, '.', -1), w.word), (w.word, w.previous)) v (word, meaning)
+      WHERE v.word IS NOT NULL GROUP BY v.word) a);
 BEGIN
-  IF qualifier IN ('new', 'old') THEN
-    tables := row_tables;
-  ELSIF qualifier IS NOT NULL THEN
-    tables := ARRAY(
-      SELECT DISTINCT idgen._tables_named(m[1], m[2], home)
-      FROM regexp_matches(code, $re$(?:(\w+)\.)?\m(\w+)\M(?!\.)$re$, 'g') m WHERE m[2] = qualifier
-      UNION
-      SELECT idgen._tables_named(m[1], m[2], home)
-      FROM regexp_matches(code, format($re$(?:(\w+)\.)?\m(\w+)\s+(?:as\s+)?%s\M(?!\.)$re$, qualifier), 'g') m);
-  ELSE
-    tables := ARRAY(
-      SELECT t FROM idgen._subqueries(code) query,
-        regexp_matches(query, $re$(?:\m(?:from|join|update|into|only|using)\M|,)\s*(?:(\w+)\.)?(?!only\M)(\w+)$re$, 'g') m,
-        idgen._tables_named(m[1], m[2], home) t
-      WHERE idgen._column_number(t, col) IS NOT NULL
-      ORDER BY reference <> ALL (regexp_split_to_array(query, $re$[^\w.]+$re$)) FETCH FIRST ROW WITH TIES
-    ) || CASE WHEN code !~ $re$\mfrom\M$re$ THEN row_tables END;
-  END IF;
   RETURN QUERY
-  SELECT DISTINCT t, col FROM unnest(tables) t WHERE idgen._column_number(t, col) IS NOT NULL;
+  SELECT DISTINCT w.word, t.id, c
+  FROM (SELECT DISTINCT word FROM unnest(words) word WHERE word ~ $re$\w\.\w$re$) w,
+    split_part(w.word, '.', -2) qualifier, CAST(split_part(w.word, '.', -1) COLLATE "C" AS name) c,
+    LATERAL (SELECT unnest(row_tables) WHERE qualifier IN ('new', 'old')
+             UNION ALL
+             SELECT idgen._tables_named(nullif(split_part(m, '.', -2), ''), split_part(m, '.', -1), home)
+             FROM jsonb_array_elements_text(meanings -> qualifier) m WHERE qualifier NOT IN ('new', 'old')) t (id)
+  WHERE idgen._column_number(t.id, c) IS NOT NULL;
 END
 $$;
-COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that a name in code may refer to';
+COMMENT ON FUNCTION idgen._qualified_columns IS 'internal: the columns that names such as o.id in a statement may mean';
+
+CREATE FUNCTION idgen._visible_columns(code text, home oid) RETURNS SETOF idgen._column
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT v.tbl, v.col FROM (
+    SELECT t AS tbl, c AS col, rank() OVER (PARTITION BY c ORDER BY words ? c DESC)
+    FROM idgen._subqueries(code) query, regexp_split_to_array(query, $re$[^\w.]+$re$) list,
+      jsonb_object(list, list) words,
+      regexp_matches(query, $re$(?:\m(?:from|join|update|into|only|using)\M|,)\s*(?:(\w+)\.)?(?!only\M)(\w+)$re$, 'g') m,
+      idgen._tables_named(m[1], m[2], home) t, unnest(idgen._column_names(t)) c) v
+  WHERE v.rank = 1;
+END
+$$;
+COMMENT ON FUNCTION idgen._visible_columns IS 'internal: the columns that bare names in a statement may mean';
+
+CREATE FUNCTION idgen._named_columns(code text, own regclass) RETURNS TABLE (reference text, tbl regclass, col name)
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT * FROM idgen._qualified_columns(code, ARRAY[own], 0)
+  UNION
+  SELECT v.col::text COLLATE "default", v.* FROM idgen._visible_columns(code, 0) v
+  UNION
+  SELECT c::text COLLATE "default", own, c FROM unnest(idgen._column_names(own)) c WHERE code !~ $re$\mfrom\M$re$;
+END
+$$;
+COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that the names in a definition may mean';
 
 CREATE FUNCTION idgen._column_names(rel regclass) RETURNS name[]
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -678,9 +701,10 @@ BEGIN
     ) COLLATE "default", NULL
   FROM parsed p, idgen._plain_code(idgen._definition_unless_locked(p.classid, p.objid)) code,
     idgen._passed_names(idgen._stages(code), 0) c,
-    idgen._named_columns(c.reference, code, ARRAY[idgen._relation_of(p.classid, p.objid)], 0) n
-  WHERE c.is_narrow AND EXISTS (SELECT FROM widened w WHERE w.col = n.col
-                                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
+    idgen._named_columns(code, idgen._relation_of(p.classid, p.objid)) n
+  WHERE c.is_narrow AND c.reference = n.reference
+    AND EXISTS (SELECT FROM widened w WHERE w.col = n.col
+                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
 END
 $$;
 COMMENT ON FUNCTION idgen._call_blockers IS 'internal: definitions that would not parse over bigint';
@@ -1680,66 +1704,91 @@ END
 $$;
 COMMENT ON FUNCTION idgen._slots IS 'internal: the parameters, integer variables and result of a function';
 
-CREATE FUNCTION idgen._labels(reference text, statement text, row_tables regclass[], fn pg_proc, code text, slots jsonb)
-RETURNS SETOF text
+CREATE FUNCTION idgen._labels(reference text, slots jsonb, columns jsonb, home oid) RETURNS SETOF text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF slots ? reference THEN
     RETURN NEXT slots ->> reference;
   END IF;
-  IF right(reference, 1) = '$' THEN
+  IF columns ? reference THEN
+    RETURN QUERY SELECT jsonb_array_elements_text(columns -> reference);
+  ELSIF right(reference, 1) = '$' THEN
     RETURN QUERY
     SELECT idgen._slot_label(p.oid, coalesce('$' || array_position(p.proargmodes, 'o'), 'return')) FROM pg_proc p
     WHERE p.proname = rtrim(split_part(reference, '.', -1), '$')::name COLLATE "C"
       AND p.pronamespace <> 'pg_catalog'::regnamespace
-    ORDER BY p.pronamespace <> fn.pronamespace FETCH FIRST ROW WITH TIES;
-  ELSIF left(reference, 1) NOT BETWEEN '$' AND '9' COLLATE "C" THEN
-    RETURN QUERY
-    SELECT idgen._column_label(n.tbl, n.col)
-    FROM idgen._named_columns(reference, statement, CASE WHEN reference ~ '[.]' THEN row_tables ELSE '{}' END,
-                              fn.pronamespace) n;
-    IF NOT FOUND AND split_part(reference, '.', 1) NOT IN (reference, 'new', 'old') THEN
-      -- The fields of a record come from a query in another statement.
-      RETURN QUERY
-      SELECT idgen._column_label(n.tbl, n.col)
-      FROM string_to_table(code, ';') query,
-        regexp_matches(query, $re$\m(?:for|into(?:\s+strict)?)\s+(\w+)$re$, 'g') m,
-        idgen._named_columns(split_part(reference, '.', 2), query, '{}', fn.pronamespace) n
-      WHERE m[1] = split_part(reference, '.', 1);
-    END IF;
+    ORDER BY p.pronamespace <> home FETCH FIRST ROW WITH TIES;
   END IF;
 END
 $$;
 COMMENT ON FUNCTION idgen._labels IS 'internal: the slots and columns that a name in a function may refer to';
 
-CREATE FUNCTION idgen._guessed_labels(code text, row_tables regclass[], home oid, col text, is_key boolean)
-RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION idgen._tables_by_ending(code text, home oid) RETURNS regclass[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN QUERY
-  SELECT idgen._column_label(t.id, coalesce(
-    (SELECT col::name WHERE idgen._column_number(t.id, col) IS NOT NULL),
-    (SELECT a.attname FROM pg_constraint k JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.conrelid, k.conkey[1])
-     WHERE k.conrelid = t.id AND k.contype = 'p' AND is_key)))
-  FROM (SELECT unnest(row_tables)
-        UNION
-        SELECT d.objid FROM regexp_matches(code, $re$(?:'|%[si])(_\w+)$re$, 'g') m, LATERAL (
-          SELECT d.objid FROM pg_depend d  -- indexed by the schema, as pg_class is not
-          WHERE (d.refclassid, d.refobjid, d.classid) = ('pg_namespace'::regclass, home, 'pg_class'::regclass)
-            AND (SELECT c.relkind IN ('r', 'p') AND right(c.relname, length(m[1])) = m[1] COLLATE "C"
-                 FROM pg_class c WHERE c.oid = d.objid) OFFSET 0) d) t (id);
-  IF NOT FOUND AND is_key THEN
-    RETURN NEXT 'any';
-  END IF;
+  RETURN ARRAY(
+    SELECT d.objid::regclass
+    FROM (SELECT DISTINCT m[1] FROM regexp_matches(code, $re$(?:'|%[si])(_\w+)$re$, 'g') m) e (ending), LATERAL (
+      SELECT d.objid FROM pg_depend d  -- indexed by the schema, as pg_class is not
+      WHERE (d.refclassid, d.refobjid, d.classid) = ('pg_namespace'::regclass, home, 'pg_class'::regclass)
+        AND (SELECT c.relkind IN ('r', 'p') AND right(c.relname, length(e.ending)) = e.ending COLLATE "C"
+             FROM pg_class c WHERE c.oid = d.objid) OFFSET 0) d);
 END
 $$;
-COMMENT ON FUNCTION idgen._guessed_labels IS 'internal: the columns that dynamic SQL may mean';
+COMMENT ON FUNCTION idgen._tables_by_ending IS 'internal: the tables whose names dynamic SQL may put together';
+
+CREATE FUNCTION idgen._guessed_flows(statement text, results text[], slots jsonb, tables regclass[], any_table boolean)
+RETURNS TABLE (source text, target text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  key_name CONSTANT text := '(^|[_.])ids?$';
+BEGIN
+  RETURN QUERY
+  SELECT CASE WHEN t IS NULL AND any_table AND is_key THEN 'any' ELSE idgen._column_label(t, coalesce(
+      (SELECT d.other::name WHERE idgen._column_number(t, d.other) IS NOT NULL),
+      (SELECT a.attname FROM pg_constraint k JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.conrelid, k.conkey[1])
+       WHERE k.conrelid = t AND k.contype = 'p' AND is_key))) END COLLATE "default", slots ->> d.slot
+  FROM (SELECT m.target, m.source FROM idgen._moved_names(idgen._stages(statement), results) m WHERE m.source <> m.target
+        UNION
+        SELECT word, '' FROM regexp_split_to_table(statement, $re$[^\w.]+$re$) word WHERE word ~ key_name) d (slot, other)
+  CROSS JOIN coalesce(d.slot ~ key_name OR d.other ~ key_name) is_key LEFT JOIN unnest(tables) t ON true
+  WHERE slots ? d.slot;
+END
+$$;
+COMMENT ON FUNCTION idgen._guessed_flows IS 'internal: the columns that the slots in dynamic SQL may meet';
+
+CREATE FUNCTION idgen._statement_flows(statement text, results text[], slots jsonb, columns jsonb, home oid)
+RETURNS TABLE (source text, target text, how text)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  stages text[] := idgen._stages(statement);
+BEGIN
+  RETURN QUERY
+  SELECT label, u.target COLLATE "default", u.how COLLATE "default" FROM (
+    SELECT p.reference, idgen._slot_label(p.callee, '$' || p.position),
+      CASE WHEN p.is_narrow THEN 'a call of ' || p.callee END
+    FROM idgen._passed_names(stages, home) p
+    UNION ALL
+    SELECT c, NULL, 'a cast' FROM idgen._narrow_casts(stages) c
+    UNION ALL
+    SELECT i.reference, coalesce(idgen._column_label(i.tbl, i.col), slots ->> i.col::text),
+      CASE WHEN idgen._is_loose(i.tbl, i.col) THEN format('column %s.%I', i.tbl, i.col) END
+    FROM idgen._inserted_names(statement, home) i WHERE strpos(statement, 'insert') > 0
+    UNION ALL
+    SELECT m.source, label, NULL
+    FROM idgen._moved_names(stages, results) m, idgen._labels(m.target, slots, columns, home) label
+    WHERE m.source <> m.target
+  ) u (reference, target, how), idgen._labels(u.reference, slots, columns, home) label;
+END
+$$;
+COMMENT ON FUNCTION idgen._statement_flows IS 'internal: the ways that values take in one statement';
 
 CREATE FUNCTION idgen._flows(fn pg_proc) RETURNS SETOF idgen._flow
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL RESTRICTED ROWS 5
 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-  key_name CONSTANT text := '(^|[_.])ids?$';
+  id regprocedure := fn.oid;
+  home oid := fn.pronamespace;
   code text := idgen._plain_code(CASE WHEN fn.prosqlbody IS NULL THEN fn.prosrc
                                    ELSE idgen._definition_unless_locked('pg_proc'::regclass, fn.oid) END);
   is_sql boolean := (SELECT l.lanname = 'sql' FROM pg_language l WHERE l.oid = fn.prolang);
@@ -1747,57 +1796,52 @@ DECLARE
   row_tables regclass[] := ARRAY(
     SELECT DISTINCT idgen._relation_of(d.classid, d.objid) FROM pg_depend d
     WHERE (d.refclassid, d.refobjid, d.classid) = ('pg_proc'::regclass, fn.oid, 'pg_trigger'::regclass));
+  any_table boolean := code ~ $re$\m(?:from|join|update|into)\s+[\w. "]*(?:%|'\s*(?:\|\||,)|\$\w*\$\s*\|\|)$re$;
+  by_ending regclass[];
   slots jsonb;
   results text[];
+  s record;
+  returned text[];
+  columns jsonb;
+  filled text;           -- the variable that a statement fills
+  fields jsonb := '{}';  -- of records, by the query that last filled each
 BEGIN
-  SELECT jsonb_object_agg(s.name, s.label), array_agg(s.name ORDER BY s.output) FILTER (WHERE s.output IS NOT NULL)
-  INTO slots, results FROM idgen._slots(fn, code) s;
+  SELECT coalesce(jsonb_object_agg(v.name, v.label), '{}'),
+    array_agg(v.name ORDER BY v.output) FILTER (WHERE v.output IS NOT NULL)
+  INTO slots, results FROM idgen._slots(fn, code) v;
+  -- A name such as customer_id speaks for itself.
+  RETURN QUERY
+  SELECT id, v.label, NULL, v.how, false FROM idgen._slots(fn, code) v WHERE v.how IS NOT NULL
+  UNION ALL
+  SELECT id, idgen._column_label(k.tbl, k.col), v.label, NULL, false
+  FROM jsonb_each_text(slots) v (name, label), idgen._keys_named_like(v.name, home) k;
   IF row_type IS NOT NULL THEN
-    SELECT slots || jsonb_object_agg('$' || c, idgen._column_label(row_type, c)), array_agg('$' || c)
+    SELECT slots || coalesce(jsonb_object_agg('$' || c, idgen._column_label(row_type, c)), '{}'), array_agg('$' || c)
     INTO slots, results FROM unnest(idgen._column_names(row_type)) c;
   END IF;
 
-  RETURN QUERY
-  WITH statement AS MATERIALIZED (
-    SELECT s.*, idgen._stages(s.statement) AS stages FROM idgen._statements(code, row_tables) s
-  ), moved AS MATERIALIZED (
-    SELECT s.statement, s.is_dynamic, s.tables, m.*
-    FROM statement s,
-      idgen._moved_names(s.stages, CASE WHEN is_sql OR s.statement ~ $re$\mreturn\M$re$ THEN results ELSE '{}' END) m
-    WHERE m.source <> m.target
-  ), use (statement, tables, reference, target, how) AS MATERIALIZED (
-    SELECT s.statement, s.tables, p.reference, idgen._slot_label(p.callee, '$' || p.position),
-      CASE WHEN p.is_narrow THEN 'a call of ' || p.callee END
-    FROM statement s, idgen._passed_names(s.stages, fn.pronamespace) p
-    UNION ALL
-    SELECT s.statement, s.tables, c, NULL, 'a cast' FROM statement s, idgen._narrow_casts(s.stages) c
-    UNION ALL
-    SELECT s.statement, s.tables, i.reference, coalesce(idgen._column_label(i.tbl, i.col), slots ->> i.col::text),
-      CASE WHEN idgen._is_loose(i.tbl, i.col) THEN format('column %s.%I', i.tbl, i.col) END
-    FROM statement s, idgen._inserted_names(s.statement, fn.pronamespace) i WHERE strpos(s.statement, 'insert') > 0
-    UNION ALL
-    SELECT m.statement, m.tables, m.source, label, NULL
-    FROM moved m, idgen._labels(m.target, m.statement, m.tables, fn, code, slots) label
-  ), flow (source, target, how, is_guess) AS (
-    SELECT source, u.target, u.how, false
-    FROM use u, idgen._labels(u.reference, u.statement, u.tables, fn, code, slots) source
-    UNION ALL
-    SELECT s.label, NULL, s.how, false FROM idgen._slots(fn, code) s WHERE s.how IS NOT NULL
-    UNION ALL
-    -- A name such as customer_id speaks for itself.
-    SELECT idgen._column_label(k.tbl, k.col), s.label, NULL, false
-    FROM jsonb_each_text(slots) s (name, label), idgen._keys_named_like(s.name, fn.pronamespace) k WHERE s.label ^@ 'f'
-    UNION ALL
-    SELECT source, slots ->> d.slot, NULL, true
-    FROM (SELECT m.target, m.tables, m.source FROM moved m WHERE m.is_dynamic AND slots ? m.target
-          UNION
-          SELECT word, s.tables, '' FROM statement s, regexp_split_to_table(s.statement, $re$[^\w.]+$re$) word
-          WHERE s.is_dynamic AND word ~ key_name AND slots ? word) d (slot, tables, other),
-      idgen._guessed_labels(code, d.tables, fn.pronamespace, d.other, d.slot ~ key_name OR d.other ~ key_name) source
-  )
-  SELECT DISTINCT fn.oid::regprocedure, f.source COLLATE "default", f.target COLLATE "default",
-    f.how COLLATE "default", f.is_guess
-  FROM flow f WHERE f.source IS NOT NULL;
+  FOR s IN SELECT * FROM idgen._statements(code, row_tables) LOOP
+    columns := '{}';
+    IF s.statement ~ $re$\m(?:from|update|into)\M|\w\.\w$re$ THEN
+      SELECT coalesce(jsonb_object_agg(n.reference, n.labels), '{}') INTO columns FROM (
+        SELECT c.reference, jsonb_agg(idgen._column_label(c.tbl, c.col)) AS labels
+        FROM (SELECT * FROM idgen._qualified_columns(s.statement, s.tables, home)
+              UNION ALL SELECT v.col::text, v.* FROM idgen._visible_columns(s.statement, home) v) c
+        GROUP BY c.reference) n;
+    END IF;
+    filled := substring(s.statement FROM $re$\m(?:for|into(?:\s+strict)?)\s+(\w+)$re$);
+    IF columns <> '{}' AND strpos(code, filled || '.') > 0 THEN
+      fields := fields || (SELECT jsonb_object_agg(filled || '.' || c.key, c.value) FROM jsonb_each(columns) c);
+    END IF;
+    returned := CASE WHEN is_sql OR s.statement ~ $re$\mreturn\M$re$ THEN coalesce(results, '{}') ELSE '{}' END;
+    RETURN QUERY SELECT id, f.*, false FROM idgen._statement_flows(s.statement, returned, slots, fields || columns, home) f;
+    IF s.is_dynamic THEN
+      by_ending := coalesce(by_ending, idgen._tables_by_ending(code, home));
+      RETURN QUERY
+      SELECT id, g.*, NULL::text, true
+      FROM idgen._guessed_flows(s.statement, returned, slots, s.tables || by_ending, any_table) g WHERE g.source IS NOT NULL;
+    END IF;
+  END LOOP;
 END
 $$;
 COMMENT ON FUNCTION idgen._flows IS 'internal: the ways that values take in a function';
@@ -1811,7 +1855,7 @@ BEGIN
       WHERE p.pronamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
         AND NOT idgen._is_extension_member(p.tableoid, p.oid)
     )
-    SELECT k.flow FROM (
+    SELECT DISTINCT k.flow FROM (
       -- Something is known of a slot that a column or a caller feeds.
       SELECT f AS flow,
         bool_or(NOT f.is_guess AND NOT f.source ^@ split_part(f.target, ' ', 1)) OVER (PARTITION BY f.target) AS is_known
@@ -1895,8 +1939,9 @@ BEGIN
   SELECT DISTINCT n.tbl, n.col, format('%s casts %s.%I to a narrower type than bigint. Remove the cast.',
                                        pg_describe_object(d.classid, d.objid, 0), n.tbl, n.col) COLLATE "default"
   FROM definition d, idgen._plain_code(idgen._definition_unless_locked(d.classid, d.objid)) code,
-    idgen._narrow_casts(idgen._stages(code)) reference,
-    idgen._named_columns(reference, code, ARRAY[idgen._relation_of(d.classid, d.objid)], 0) n;
+    LATERAL (SELECT array_agg(c) FROM idgen._narrow_casts(idgen._stages(code)) c HAVING count(*) > 0) casts (names),
+    idgen._named_columns(code, idgen._relation_of(d.classid, d.objid)) n
+  WHERE n.reference = ANY (casts.names);
 END
 $$;
 COMMENT ON FUNCTION idgen._cast_warnings IS 'internal: the views, rules and the like that cast a column to integer';

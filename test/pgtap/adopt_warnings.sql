@@ -62,6 +62,7 @@ SELECT matches(warnings_after(setup, 'customers'), expected, setup) FROM (VALUES
    '^Function shop.f.* variable k[^|]*$'),
   (routine('(k bigint) RETURNS void', 'DELETE FROM customers WHERE id = k', 'g') || routine('(n integer) RETURNS void', 'SELECT g(n)'),
    '^Function shop.f.* parameter n[^|]*$'),
+  (routine('() RETURNS TABLE (n integer)', $$BEGIN RETURN QUERY EXECUTE 'DELETE FROM customers RETURNING id'; END$$), 'parameter n'),
   ('CREATE TABLE log (what integer);' || trigger_on('customers', 'UPDATE log SET what = NEW.id'), 'shop.log.what is integer'),
   ('CREATE VIEW v AS SELECT buyer::smallint FROM orders', 'view shop.v casts shop.orders.buyer'),
   ('CREATE TABLE log (customer_id integer)', 'shop.log.customer_id is integer and looks like a copy .* widen it'),
@@ -94,6 +95,7 @@ SELECT is(warnings_after(setup), '', 'none for ' || setup) FROM unnest(ARRAY[
   routine('(k integer) RETURNS void', 'DELETE FROM customers WHERE id = k')
     || routine('(k bigint) RETURNS void', 'DELETE FROM customers WHERE id = k'),
   routine('(shard_id integer) RETURNS void', $$BEGIN EXECUTE 'TRUNCATE part' || shard_id; END$$),
+  routine('(k integer) RETURNS void', $$BEGIN EXECUTE 'DELETE FROM scratch WHERE id = ' || k; END$$),
   'CREATE TABLE a (buyer bigint REFERENCES customers); CREATE TABLE public.log (buyer integer)',
   'CREATE TABLE customers_kinds (id integer PRIMARY KEY); CREATE TABLE log (buyer integer)',
   'CREATE TABLE vote (id serial PRIMARY KEY, vote integer); CREATE TABLE ballots (vote integer)',
@@ -113,8 +115,12 @@ SELECT ok(warnings_after(setup, 'customers') ~ expected AND warnings_after(setup
    $$BEGIN EXECUTE 'DELETE FROM ' || kind || '_stars WHERE ' || kind || ' = ANY ($1)' USING ids; END$$), 'parameter ids'),
   (trigger_on('orders', $$IF TG_TABLE_NAME LIKE 'cust%' THEN NULL; PERFORM note(NEW.id); END IF$$)
    || 'CREATE TRIGGER u AFTER INSERT ON customers FOR EACH ROW EXECUTE FUNCTION f()', 'trigger u'),
+  (routine('() RETURNS void', 'DECLARE r record; BEGIN SELECT * INTO r FROM orders; SELECT * INTO r FROM customers;
+   PERFORM note(r.id); END'), 'call of'),
   (routine('(k integer) RETURNS void', 'UPDATE customers SET age = (SELECT count(*) FROM orders) WHERE id = k'), 'parameter k')
 ) cases (setup, expected);
+SELECT matches(warnings_after(routine('(k integer) RETURNS void', 'DELETE FROM customers WHERE id = k AND age = '
+  || repeat('abs(', 500) || '1' || repeat(')', 500))), 'parameter k', 'deep nesting does not hide the rest of a statement');
 SELECT matches(warnings_after(trigger_on('orders', $$IF TG_TABLE_NAME = 'x' THEN NULL; ELSE PERFORM note(NEW.id); END IF$$), 'orders'),
   'call of', 'a test of the table''s name ends with its branch');
 

@@ -43,22 +43,23 @@ FROM (VALUES
     _declaring_tables _default_statements _definition _definition_unless_locked _dependent_blockers
     _dependent_relations _dependents _detached_sequences _diagnose _drop_identity_statements
     _drop_statement _end_adoption _family _fill_materialized_view _flow_warnings _flows
-    _foreign_key_obstacles _grant_statements _grants _grants_digest _greatest_keys _guessed_labels
+    _foreign_key_obstacles _grant_statements _grants _grants_digest _greatest_keys _guessed_flows
     _has_foreign_key _holders _identity_statement _inserted_names _integer_type _is_adopted
     _is_extension_member _is_finished _is_former_identity _is_indexed _is_loose _is_narrow _is_owner
     _is_snowflake_default _key_obstacles _keys_named_like _keys_reaching _keyword _label_statements
     _labelled_column _labels _limit_lock_wait _listed_names _lock_dependents _lock_families
     _lock_for_widening _loose_columns _moved_names _name_partition_index _name_partition_key
     _named_columns _narrow_casts _narrow_columns _note_statement _obstacles _option_list
-    _own_sequences _partition_warnings _passed_names _plain_code _qualified_name _raise_warnings
-    _reached_columns _refuse_if_blocked _rejects _relation_of _repair_statements
+    _own_sequences _partition_warnings _passed_names _plain_code _qualified_columns _qualified_name
+    _raise_warnings _reached_columns _refuse_if_blocked _rejects _relation_of _repair_statements
     _restore_identity_statements _restore_rows _role_name _run _schema_named _sequence_note
     _sequence_obstacles _sequence_options _setting_statements _slot_label _slots _snake_case
-    _snowflake_default _stages _statements _subqueries _succession_statements _suggested_tables
-    _survey _table_directory _table_names _tables_named _task_columns _task_statements _tasks
-    _tuning_statements _type_and_bases _type_column _unadoption_statements _wait_for_next_tick
-    _warnings _warnings_of _whole_object _why_not_rebuilt _wide_form_advice _widen _widen_table
-    _widening_blockers _widening_steps _width_obstacles', 'EXECUTE', 'anyone'),
+    _snowflake_default _stages _statement_flows _statements _subqueries _succession_statements
+    _suggested_tables _survey _table_directory _table_names _tables_by_ending _tables_named
+    _task_columns _task_statements _tasks _tuning_statements _type_and_bases _type_column
+    _unadoption_statements _visible_columns _wait_for_next_tick _warnings _warnings_of _whole_object
+    _why_not_rebuilt _wide_form_advice _widen _widen_table _widening_blockers _widening_steps
+    _width_obstacles', 'EXECUTE', 'anyone'),
   ('procedure', 'adopt_all', 'EXECUTE', 'anyone'),
   ('type', '_column _dependent _diagnosis _flow _task', 'USAGE', 'anyone'),
   ('type', 'snowflake snowflake_layout _obstacle _own_sequence', 'USAGE', 'anyone'),

@@ -29,7 +29,8 @@ COMMENT ON FUNCTION idgen._plain_code IS 'internal: code without comments, and w
 
 -- A pattern cannot follow nesting, so each stage replaces the innermost parentheses of the one before by
 -- what they yield. That is their first name for a subquery or a call that hands it on, such as coalesce(),
--- f$ for any other call of f(), and otherwise 0. The first stage is the code itself.
+-- f$ for any other call of f(), and otherwise 0. The first stage is the code itself. Each stage reads all of
+-- it again, so parentheses that hold 40 levels of others are left as they are.
 CREATE FUNCTION idgen._stages(code text) RETURNS text[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -40,7 +41,7 @@ BEGIN
     stages := stages || code;
     -- Brackets mark this stage's parentheses. Two spaces before one mean that it is no call.
     code := regexp_replace(code, $re$\(([^()]*)\)$re$, $re$[\1]$re$, 'g');
-    EXIT WHEN strpos(code, '[') = 0;
+    EXIT WHEN strpos(code, '[') = 0 OR cardinality(stages) > 40;
     code := regexp_replace(code, $re$\m(?:filter|distinct\s+on)\s*\[[^]]*\]$re$, '', 'g');
     code := regexp_replace(code, $re$\mcast ?\[([^]]*)\sas\s$re$, $re$  [\1::$re$, 'g');
     code := regexp_replace(code,
@@ -160,7 +161,8 @@ LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_cata
 DECLARE
   subquery CONSTANT text := $re$\(\s*select\M[^()]*\)$re$;
 BEGIN
-  WHILE code ~ $re$\([^()]*\)$re$ LOOP
+  FOR depth IN 1..40 LOOP
+    EXIT WHEN code !~ $re$\([^()]*\)$re$;
     RETURN QUERY SELECT m[1] FROM regexp_matches(code, subquery, 'g') m;
     code := regexp_replace(regexp_replace(code, subquery, ' ', 'g'),
                            $re$\((?!\s*select\M)([^()]*)\)$re$, $re$ \1 $re$, 'g');
@@ -170,39 +172,62 @@ END
 $$;
 COMMENT ON FUNCTION idgen._subqueries IS 'internal: a statement and its subqueries, each without those inside it';
 
--- A bare name belongs to a table of the subquery in which it stands, or else to one outside that.
 -- row_tables: what NEW and OLD stand for.
-CREATE FUNCTION idgen._named_columns(reference text, code text, row_tables regclass[], home oid)
-RETURNS SETOF idgen._column
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION idgen._qualified_columns(code text, row_tables regclass[], home oid)
+RETURNS TABLE (reference text, tbl regclass, col name)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  qualifier text := substring(reference FROM $re$(\w+)\.\w+\Z$re$);
-  col name := substring(reference FROM $re$\w+\Z$re$);
-  tables regclass[];
+  words text[] := ARRAY(SELECT m[1] FROM regexp_matches(code, $re$[\w.]+|[^\w.\s]+$re$, 'g') m WHERE m[1] <> 'as');
+  -- Any word may be the name of a table, or an alias of the word before it.
+  meanings jsonb := (
+    SELECT jsonb_object_agg(a.word, a.list) FROM (
+      SELECT v.word, jsonb_agg(DISTINCT v.meaning) AS list
+      FROM unnest(words, ''::text || words) w (word, previous),
+        LATERAL (VALUES (split_part(w.word, '.', -1), w.word), (w.word, w.previous)) v (word, meaning)
+      WHERE v.word IS NOT NULL GROUP BY v.word) a);
 BEGIN
-  IF qualifier IN ('new', 'old') THEN
-    tables := row_tables;
-  ELSIF qualifier IS NOT NULL THEN
-    tables := ARRAY(
-      SELECT DISTINCT idgen._tables_named(m[1], m[2], home)
-      FROM regexp_matches(code, $re$(?:(\w+)\.)?\m(\w+)\M(?!\.)$re$, 'g') m WHERE m[2] = qualifier
-      UNION
-      SELECT idgen._tables_named(m[1], m[2], home)
-      FROM regexp_matches(code, format($re$(?:(\w+)\.)?\m(\w+)\s+(?:as\s+)?%s\M(?!\.)$re$, qualifier), 'g') m);
-  ELSE
-    tables := ARRAY(
-      SELECT t FROM idgen._subqueries(code) query,
-        regexp_matches(query, $re$(?:\m(?:from|join|update|into|only|using)\M|,)\s*(?:(\w+)\.)?(?!only\M)(\w+)$re$, 'g') m,
-        idgen._tables_named(m[1], m[2], home) t
-      WHERE idgen._column_number(t, col) IS NOT NULL
-      ORDER BY reference <> ALL (regexp_split_to_array(query, $re$[^\w.]+$re$)) FETCH FIRST ROW WITH TIES
-    ) || CASE WHEN code !~ $re$\mfrom\M$re$ THEN row_tables END;
-  END IF;
   RETURN QUERY
-  SELECT DISTINCT t, col FROM unnest(tables) t WHERE idgen._column_number(t, col) IS NOT NULL;
+  SELECT DISTINCT w.word, t.id, c
+  FROM (SELECT DISTINCT word FROM unnest(words) word WHERE word ~ $re$\w\.\w$re$) w,
+    split_part(w.word, '.', -2) qualifier, CAST(split_part(w.word, '.', -1) COLLATE "C" AS name) c,
+    LATERAL (SELECT unnest(row_tables) WHERE qualifier IN ('new', 'old')
+             UNION ALL
+             SELECT idgen._tables_named(nullif(split_part(m, '.', -2), ''), split_part(m, '.', -1), home)
+             FROM jsonb_array_elements_text(meanings -> qualifier) m WHERE qualifier NOT IN ('new', 'old')) t (id)
+  WHERE idgen._column_number(t.id, c) IS NOT NULL;
 END
 $$;
-COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that a name in code may refer to';
+COMMENT ON FUNCTION idgen._qualified_columns IS 'internal: the columns that names such as o.id in a statement may mean';
+
+-- A bare name belongs to a table of the subquery in which it stands, or else to one outside that.
+CREATE FUNCTION idgen._visible_columns(code text, home oid) RETURNS SETOF idgen._column
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT v.tbl, v.col FROM (
+    SELECT t AS tbl, c AS col, rank() OVER (PARTITION BY c ORDER BY words ? c DESC)
+    FROM idgen._subqueries(code) query, regexp_split_to_array(query, $re$[^\w.]+$re$) list,
+      jsonb_object(list, list) words,
+      regexp_matches(query, $re$(?:\m(?:from|join|update|into|only|using)\M|,)\s*(?:(\w+)\.)?(?!only\M)(\w+)$re$, 'g') m,
+      idgen._tables_named(m[1], m[2], home) t, unnest(idgen._column_names(t)) c) v
+  WHERE v.rank = 1;
+END
+$$;
+COMMENT ON FUNCTION idgen._visible_columns IS 'internal: the columns that bare names in a statement may mean';
+
+-- A definition with no FROM, such as a check, speaks of the relation that it is on.
+CREATE FUNCTION idgen._named_columns(code text, own regclass) RETURNS TABLE (reference text, tbl regclass, col name)
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT * FROM idgen._qualified_columns(code, ARRAY[own], 0)
+  UNION
+  SELECT v.col::text COLLATE "default", v.* FROM idgen._visible_columns(code, 0) v
+  UNION
+  SELECT c::text COLLATE "default", own, c FROM unnest(idgen._column_names(own)) c WHERE code !~ $re$\mfrom\M$re$;
+END
+$$;
+COMMENT ON FUNCTION idgen._named_columns IS 'internal: the columns that the names in a definition may mean';
 
 CREATE FUNCTION idgen._column_names(rel regclass) RETURNS name[]
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

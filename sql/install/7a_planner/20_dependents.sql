@@ -142,9 +142,10 @@ BEGIN
     ) COLLATE "default", NULL
   FROM parsed p, idgen._plain_code(idgen._definition_unless_locked(p.classid, p.objid)) code,
     idgen._passed_names(idgen._stages(code), 0) c,
-    idgen._named_columns(c.reference, code, ARRAY[idgen._relation_of(p.classid, p.objid)], 0) n
-  WHERE c.is_narrow AND EXISTS (SELECT FROM widened w WHERE w.col = n.col
-                                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
+    idgen._named_columns(code, idgen._relation_of(p.classid, p.objid)) n
+  WHERE c.is_narrow AND c.reference = n.reference
+    AND EXISTS (SELECT FROM widened w WHERE w.col = n.col
+                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
 END
 $$;
 COMMENT ON FUNCTION idgen._call_blockers IS 'internal: definitions that would not parse over bigint';
