@@ -3,6 +3,7 @@
 // snapshot of the calling statement.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "tables.h"
 
@@ -63,10 +64,23 @@ void fill_twin_row(const Tables& tables, TupleTableSlot* row, TupleTableSlot* tw
   ExecMaterializeSlot(ExecStoreVirtualTuple(twin_row));
 }
 
+// All batches write through one ring of buffers. A batch is smaller than a ring, so with one each the
+// twin would push the application's pages out of the cache. A ring holds no pin, and survives errors.
+BufferAccessStrategy shared_ring() {
+  static BufferAccessStrategy ring = nullptr;
+  if (ring == nullptr) {
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+    ring = GetAccessStrategy(BAS_BULKWRITE);
+    MemoryContextSwitchTo(caller);
+  }
+  return ring;
+}
+
 // Appends rows to a twin that has no index yet. Inserting many at once writes less WAL.
 class Appender {
  public:
   explicit Appender(const Tables& tables) : tables_(tables) {
+    FreeAccessStrategy(std::exchange(state_->strategy, shared_ring()));
     for (TupleTableSlot*& slot : slots_) {
       slot = table_slot_create(tables.twin, nullptr);
     }
@@ -82,6 +96,7 @@ class Appender {
   void finish() {
     flush();
     std::ranges::for_each(slots_, ExecDropSingleTupleTableSlot);
+    state_->strategy = nullptr;
     FreeBulkInsertState(state_);
   }
 

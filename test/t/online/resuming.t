@@ -127,6 +127,15 @@ my $file = $node->sql(q{SELECT pg_relation_filepath('paced_slowly_idx')});
 like($log, qr{^writeback\ \d+\ \S+/$file$}mx, 'an index is sent to the disk while it is built');
 cmp_ok(scalar uniq($log =~ /^writeback\ (\d+)/gmx), '>', 1, 'parallel workers send their files too');
 
+# The table is as large as shared_buffers. PostgreSQL caches a quarter of that, and a ring takes an eighth.
+my $buffers = $node->sql('SELECT count(*) FROM pg_buffercache');
+$node->sql("CREATE TABLE large AS SELECT id, repeat('x', 1900) FROM generate_series(1, 4 * $buffers) id;"
+      . 'ALTER TABLE large ADD PRIMARY KEY (id)');
+$call = hold_at($node, q{now = 'indexing'}, "CALL idgen_online.widen('large', 'id', batch_size => $buffers / 16)");
+cmp_ok($node->sql(q{SELECT count(*) FROM pg_buffercache JOIN pg_class USING (relfilenode) WHERE relname ~ '^twin_'}),
+    '<', $buffers / 2, 'the copy leaves most of the cache to the application');
+release($call);
+
 $widen = new_table('minimal');
 $node->append_conf('postgresql.conf', "wal_level = minimal\nmax_wal_senders = 0");
 $node->restart;
