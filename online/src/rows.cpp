@@ -64,8 +64,9 @@ void fill_twin_row(const Tables& tables, TupleTableSlot* row, TupleTableSlot* tw
   ExecMaterializeSlot(ExecStoreVirtualTuple(twin_row));
 }
 
-// All batches write through one ring of buffers. A batch is smaller than a ring, so with one each the
-// twin would push the application's pages out of the cache. A ring holds no pin, and survives errors.
+// All batches write through one ring of buffers. A batch is smaller than a ring, so with one each
+// the twin would push the application's pages out of the cache. A ring holds no pin, and survives
+// errors.
 BufferAccessStrategy shared_ring() {
   static BufferAccessStrategy ring = nullptr;
   if (ring == nullptr) {
