@@ -60,8 +60,9 @@ for my $sql (
     unharmed_ok($sql);
 }
 
+# The newest claim counts, in whole milliseconds, and the clock may still be in that of the first.
 $db = owned_database($node);
-app_sql($node, 'CREATE EXTENSION idgen; SELECT next_snowflake();' . sprintf($claim, $worker, 'clock_timestamp()', 'NULL'), $db);
+app_sql($node, 'CREATE EXTENSION idgen; SELECT next_snowflake();' . sprintf($claim, $worker, q{valid_from + '1 ms'}, 'NULL'), $db);
 wait_until('the owner has the number', sub { app_sql($node, 'SELECT (snowflake_decode(next_snowflake())).worker', $db) == $worker });
 my $start = $node->sql(q{SELECT clock_timestamp() + '200 ms'});
 my @jobs = map { start_job($node, $_, "SELECT FROM pg_sleep_until('$start'); SELECT next_snowflakes(100000)", $_) } 'postgres', $db;
