@@ -3,8 +3,9 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" idgen.control)
 
 MODULE_big = idgen
 OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp)))
-DATA_built = idgen--$(EXTVERSION).sql
-DATA = $(wildcard sql/upgrade/idgen--*--*.sql sql/upgrade/*.control)
+RELEASES = $(sort $(notdir $(patsubst %/,%,$(dir $(wildcard sql/updates/*/*.sql)))))
+DATA_built = idgen--$(EXTVERSION).sql $(RELEASES:%=idgen--%--$(EXTVERSION).sql)
+DATA = $(wildcard sql/updates/*.control)
 EXTRA_CLEAN = $(OBJS:.o=.d) build/include build/regress
 
 # pg_regress reads sql/NAME.sql and expected/NAME.out, so it is given links in that shape.
@@ -22,8 +23,24 @@ src/core/%.o: override CPPFLAGS = -Isrc
 
 $(OBJS): idgen.control
 
-$(DATA_built): sql/install $(wildcard sql/install/*) $(sort $(wildcard sql/install/*/*.sql))
+# The install script, in order. sql/README.md explains the two kinds of file.
+ADOPT = catalog code dependents rebuild widen keys sequences flows hazards diagnosis plan \
+        locks adopt adopt_all unadopt adoptable
+INSTALL_SQL = schema layout storage generate birthplace types configure triggers read registry status \
+              search_path $(ADOPT:%=adopt/%) partitions default_privileges privileges
+STORED_SQL = schema layout storage birthplace types triggers privileges
+ROUTINE_FILES = $(patsubst %,sql/install/%.sql,$(filter-out $(STORED_SQL),$(INSTALL_SQL)))
+
+idgen--$(EXTVERSION).sql: $(INSTALL_SQL:%=sql/install/%.sql) Makefile
 	cat $(filter %.sql,$^) > $@
+
+# $(call changes_since,RELEASE,PART): the hand-written files of that release and of all later ones.
+changes_since = $(wildcard $(patsubst %,sql/updates/%/$2.sql,$1 $(shell echo $(RELEASES) | sed 's/.*$1//')))
+
+idgen--%--$(EXTVERSION).sql: $(wildcard sql/updates/*.sql sql/updates/*/*.sql) $(ROUTINE_FILES) Makefile
+	cat sql/updates/begin.sql $(call changes_since,$*,before) > $@
+	$(AS_REPLACEMENTS) $(ROUTINE_FILES) >> $@
+	cat $(call changes_since,$*,after) sql/updates/end.sql >> $@
 
 # The SQL-only edition is no extension, so it gets a folder of its own.
 install: install-portable

@@ -38,3 +38,6 @@ build/include/xlocale.h:
 endif
 
 -include $(OBJS:.o=.d)
+
+# Prints files of routines so that they replace those of an earlier release in place.
+AS_REPLACEMENTS = sed -E 's/^CREATE (FUNCTION|PROCEDURE|VIEW) /CREATE OR REPLACE \1 /'

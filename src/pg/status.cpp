@@ -96,7 +96,7 @@ class Status {
 
   // With the lock that a call needs, which ALTER SEQUENCE blocks too.
   static Result<> check_freezable(const Relations& found, const Layout& layout) {
-    IDGEN_TRY(SequencePair::try_open(found.seal_epoch, found.seal_shape, RowExclusiveLock)).close();
+    IDGEN_TRY(SequencePair::try_open(found.frozen_epoch, found.frozen_shape, RowExclusiveLock)).close();
     return check_frozen_layout(found, layout);
   }
 

@@ -1,7 +1,7 @@
 package ReleaseTest;
 
-# A PostgreSQL that has the previous release, which test/t/package/setup builds, and the upgrade
-# from there to this tree.
+# A PostgreSQL that has an earlier release, which test/t/upgrade/setup builds, and the upgrade from
+# there to this tree. scripts/test names the release in IDGEN_RELEASE.
 use strict;
 use warnings;
 use Exporter qw(import);
@@ -24,8 +24,12 @@ sub _install {
 
 # Returns its bindir. Call it before the first assertion, since it may skip the file.
 sub release_postgres {
-    my $release = "$ENV{IDGEN_ROOT}/build/release";
-    plan skip_all => 'needs a git clone that has the commit of the previous release' if !-d $release;
+    my $release = "$ENV{IDGEN_ROOT}/build/release-$ENV{IDGEN_RELEASE}";
+    if (!-d $release) {
+        my $why = "needs a git clone that has the commit of release $ENV{IDGEN_RELEASE}";
+        BAIL_OUT($why) if $ENV{CI};
+        plan skip_all => $why;
+    }
     my ($root, $bindir) = bare_postgres();
     _install($release, $root);
     $root_of{$bindir} = $root;

@@ -1,4 +1,5 @@
 // A layout as text: a preset's name, key=value pairs, or a preset followed by pairs.
+// Dumps and migrations hold these texts, so none that reads correctly may change its meaning.
 #pragma once
 
 #include <array>

@@ -5,10 +5,16 @@
 
 #include "pg/base/postgres_api.h"
 
-// It came in a minor release.
-#ifndef GUC_ALLOW_IN_PARALLEL
-#define GUC_ALLOW_IN_PARALLEL 0
+// These minor releases brought GUC_ALLOW_IN_PARALLEL. Without it, a parallel query that loads the
+// library loses the server's settings.
+#if PG_VERSION_NUM < 160000
+inline constexpr int kOldestServer = 150009;
+#elif PG_VERSION_NUM < 170000
+inline constexpr int kOldestServer = 160005;
+#else
+inline constexpr int kOldestServer = 170000;
 #endif
+static_assert(PG_VERSION_NUM >= kOldestServer, "idgen needs PostgreSQL 15.9, 16.5 or later");
 
 // From 16 on, an input function can hand its error back, as pg_input_is_valid() and COPY ask.
 #if PG_VERSION_NUM < 160000

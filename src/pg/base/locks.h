@@ -1,4 +1,5 @@
 // Advisory locks, with a tag that SQL's advisory functions cannot name. An error releases them.
+// They are only ever tried, never queued for, so each wait is bounded and joins no deadlock.
 #pragma once
 
 #include <cstdint>

@@ -82,7 +82,7 @@ Result<> DatabaseStore::check() const {
 }
 
 Millis DatabaseStore::stored_margin() const {
-  return std::clamp<Millis>(page(CheckpointCopy::kSpare).read_extra(), 0, SlowDiskMargin::kLongest);
+  return std::clamp<Millis>(page(CheckpointCopy::kSpare).read_margin(), 0, SlowDiskMargin::kLongest);
 }
 
 LogPosition DatabaseStore::raise(CheckpointCopy copy, UnixMs time, Millis margin) {

@@ -14,7 +14,6 @@ namespace {
 struct ServerSetting {
   const char* name;
   GucSource placeholder_source = PGC_S_DEFAULT;
-  bool lost = false;
 };
 
 auto server_settings = std::to_array<ServerSetting>({{"idgen.registry"},
@@ -70,32 +69,18 @@ void define_settings() {
               &settings.datacenter, 0);
   define_text("idgen.worker_id", "Claims this worker number and no other.", &settings.worker_id, 0);
   MarkGUCPrefixReserved("idgen");
-
-  // Older minor releases of PostgreSQL do not know the flag.
-  for (ServerSetting& setting : server_settings) {
-    setting.lost = IsInParallelMode() && source_of(setting) != setting.placeholder_source;
-  }
 }
 
 Result<> check_server_setting(const char* name) {
   for (const ServerSetting& setting : server_settings) {
-    if (std::strcmp(setting.name, name) != 0) {
-      continue;
-    }
     // A value that is given when the session starts replaces the configured one.
-    if (setting.placeholder_source > PGC_S_ARGV) {
+    if (std::strcmp(setting.name, name) == 0 && setting.placeholder_source > PGC_S_ARGV) {
       return Error{
           ErrorCode::kBadSetting,
           psprintf("%s was set for this session, but only the server's configuration may set it.",
                    name),
           "Remove it from the connection's options, ALTER ROLE and ALTER DATABASE, and connect "
           "again."};
-    }
-    if (setting.lost) {
-      return Error{
-          ErrorCode::kBadSetting,
-          psprintf("%s was lost when this session loaded idgen in a parallel operation.", name),
-          "Connect again. Update PostgreSQL, or add idgen to session_preload_libraries."};
     }
   }
   return {};

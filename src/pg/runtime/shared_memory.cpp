@@ -11,14 +11,17 @@ namespace {
 
 constexpr const char* kName = "idgen";
 
-// Where every process begins. Its size and first member must stay as they are in every release.
+// Where every process begins. Its first member must stay as it is in every release.
 struct Anchor {
   int version;  // zero until the rest is set
   int tranche;
   dsa_handle area;
   dsa_pointer directory;
-  std::array<dsa_pointer, 2> unused;
 };
+
+// PostgreSQL refuses a second size under one name, and would hide our own error about versions.
+constexpr std::size_t kAnchorRoom = 40;
+static_assert(sizeof(Anchor) <= kAnchorRoom);
 
 struct Block {
   std::array<char, 24> name;
@@ -41,7 +44,7 @@ void create_area(Anchor& anchor) {
 }
 
 Anchor find_or_create_area() {
-  auto* shared = static_cast<Anchor*>(named_shared_memory(kName, sizeof(Anchor)));
+  auto* shared = static_cast<Anchor*>(named_shared_memory(kName, kAnchorRoom));
   LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
   if (shared->version == 0) {
     create_area(*shared);

@@ -15,7 +15,7 @@
 namespace idgen::pg {
 
 // Raise this in a release that changes any shared struct: two releases can run side by side.
-inline constexpr int kSharedMemoryVersion = 2;
+inline constexpr int kSharedMemoryVersion = 3;
 
 struct SharedArea {
   dsa_area* area;

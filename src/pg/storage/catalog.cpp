@@ -19,8 +19,8 @@ struct Member {
 constexpr auto kMembers = std::to_array<Member>({
     {"checkpoint", &Relations::checkpoint, RELKIND_SEQUENCE},
     {"spare_checkpoint", &Relations::spare_checkpoint, RELKIND_SEQUENCE},
-    {"seal_epoch", &Relations::seal_epoch, RELKIND_SEQUENCE},
-    {"seal_shape", &Relations::seal_shape, RELKIND_SEQUENCE},
+    {"seal_epoch", &Relations::frozen_epoch, RELKIND_SEQUENCE},
+    {"seal_shape", &Relations::frozen_shape, RELKIND_SEQUENCE},
     {"stored_layout", &Relations::stored_layout, RELKIND_RELATION},
     {"lease", &Relations::lease, RELKIND_RELATION},
     {"registry_era", &Relations::registry_era, RELKIND_RELATION},

@@ -15,8 +15,8 @@ namespace idgen::pg {
 struct Relations {
   Oid checkpoint;
   Oid spare_checkpoint;
-  Oid seal_epoch;
-  Oid seal_shape;
+  Oid frozen_epoch;
+  Oid frozen_shape;
   Oid stored_layout;
   Oid lease;
   Oid registry_era;

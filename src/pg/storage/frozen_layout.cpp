@@ -64,7 +64,7 @@ Error mismatch(const Layout& frozen, const Layout& layout) {
 
 Result<> compare_with_frozen(const Relations& found, const Layout& layout, bool freeze) {
   const auto sequences = IDGEN_TRY(SequencePair::try_open(
-      found.seal_epoch, found.seal_shape, freeze ? RowExclusiveLock : AccessShareLock));
+      found.frozen_epoch, found.frozen_shape, freeze ? RowExclusiveLock : AccessShareLock));
   Result<> result = sequences.check_logged();
   if (const auto frozen = result ? layout_in(sequences) : std::nullopt) {
     result = frozen == layout ? Result<>{} : mismatch(*frozen, layout);
@@ -132,7 +132,7 @@ Result<> keep_or_add_row(const Relations& found, const Layout& layout,
 
 std::optional<Layout> read_frozen_layout(const Relations& relations) {
   const auto sequences =
-      SequencePair::open(relations.seal_epoch, relations.seal_shape, AccessShareLock);
+      SequencePair::open(relations.frozen_epoch, relations.frozen_shape, AccessShareLock);
   const auto frozen = layout_in(sequences);
   sequences.close();
   return frozen;
@@ -177,7 +177,7 @@ Result<> require_layout(const Relations& relations, const Layout& layout,
   // While these are open, read_layout_facts() has no lock to wait for.
   std::array<Relation, 5> opened{};
   std::ranges::transform(
-      std::array{relations.seal_epoch, relations.seal_shape, relations.checkpoint,
+      std::array{relations.frozen_epoch, relations.frozen_shape, relations.checkpoint,
                  relations.spare_checkpoint, relations.lease},
       opened.begin(), [](Oid oid) { return try_open(oid, AccessShareLock).value_or(nullptr); });
   const auto result = std::ranges::count(opened, nullptr) == 0

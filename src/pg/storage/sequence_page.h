@@ -18,15 +18,15 @@ class SequencePage {
 
   [[nodiscard]] std::int64_t read() const { return data().last_value; }
   LogPosition set(std::int64_t value) { return write(value, false, 0); }
-  // The extra number goes where nextval() keeps its count of prefetched values. Nothing calls that
-  // on our sequences, and all it could do is change the extra.
-  LogPosition raise(std::int64_t value, std::int64_t extra) { return write(value, true, extra); }
-  [[nodiscard]] std::int64_t read_extra() const { return data().log_cnt; }
+  // The slow disk's margin goes where nextval() keeps its count of prefetched values. Nothing calls
+  // nextval() on our sequences, and all it could do is change the margin.
+  LogPosition raise(std::int64_t value, Millis margin) { return write(value, true, margin); }
+  [[nodiscard]] Millis read_margin() const { return data().log_cnt; }
   static void flush(LogPosition position) { XLogFlush(position); }
 
  private:
   [[nodiscard]] FormData_pg_sequence_data data() const;
-  LogPosition write(std::int64_t value, bool keep_greater, std::int64_t extra);
+  LogPosition write(std::int64_t value, bool keep_greater, Millis margin);
 
   Relation sequence_;
 };

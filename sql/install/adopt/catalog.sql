@@ -1,0 +1,196 @@
+-- What adoption reads from the catalogs. All of it runs with the caller's rights. The pinned
+-- search_path also makes a regclass print with its schema, quoted.
+
+-- kind is blocker, narrow (which widening cures) or warning. fix is SQL that removes it, or null.
+CREATE TYPE idgen._obstacle AS (kind text, problem text, fix text);
+COMMENT ON TYPE idgen._obstacle IS 'internal: one thing that stands in the way of adopting a column';
+
+CREATE FUNCTION idgen._column_number(tbl regclass, col name) RETURNS smallint
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT a.attnum FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col COLLATE "C");
+END
+$$;
+COMMENT ON FUNCTION idgen._column_number IS 'internal: the attnum of a column, or null';
+
+CREATE FUNCTION idgen._role_name(role oid) RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL SAFE
+RETURN CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END;
+COMMENT ON FUNCTION idgen._role_name IS 'internal: a grantee, as SQL';
+
+CREATE FUNCTION idgen._is_extension_member(classid oid, objid oid) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = ($1, $2, 'e'));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_extension_member IS 'internal: whether an object is part of an extension';
+
+CREATE FUNCTION idgen._type_and_bases(type_id regtype) RETURNS SETOF regtype
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  WHILE type_id <> 0 LOOP
+    RETURN NEXT type_id;
+    SELECT t.typbasetype INTO type_id FROM pg_type t WHERE t.oid = type_id;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen._type_and_bases IS 'internal: a type and, for a domain, those beneath it';
+
+CREATE FUNCTION idgen._integer_type(type_id regtype) RETURNS regtype
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT t FROM idgen._type_and_bases(type_id) t
+          WHERE t = ANY ('{smallint,integer,bigint}'::regtype[]));
+END
+$$;
+COMMENT ON FUNCTION idgen._integer_type IS 'internal: the integer type beneath a type, or null';
+
+CREATE FUNCTION idgen._family(tbl regclass) RETURNS TABLE (member regclass, depth integer)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  -- The usual table, asked about many times over, is spared the recursion.
+  IF NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = tbl AND c.relhassubclass) THEN
+    member := tbl;
+    depth := 0;
+    RETURN NEXT;
+    RETURN;
+  END IF;
+  RETURN QUERY
+  WITH RECURSIVE tree (id, level) AS (
+    SELECT tbl::oid, 0
+    UNION
+    SELECT i.inhrelid, t.level + 1 FROM tree t JOIN pg_inherits i ON i.inhparent = t.id
+  )
+  SELECT t.id::regclass, max(t.level) FROM tree t GROUP BY t.id ORDER BY 2, 1;
+END
+$$;
+COMMENT ON FUNCTION idgen._family IS 'internal: a table and its descendants, parents first';
+
+CREATE FUNCTION idgen._declaring_tables(tbl regclass, col name) RETURNS SETOF regclass
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE ancestor (id) AS (
+    SELECT tbl::oid
+    UNION
+    SELECT i.inhparent FROM ancestor t JOIN pg_inherits i ON i.inhrelid = t.id
+  )
+  -- As a join, this would read all of pg_attribute.
+  SELECT t.id::regclass FROM ancestor t
+  WHERE (SELECT a.attinhcount FROM pg_attribute a WHERE a.attrelid = t.id AND a.attname = col) = 0;
+END
+$$;
+COMMENT ON FUNCTION idgen._declaring_tables IS
+  'internal: the topmost tables that a column is inherited from, or else its own';
+
+CREATE FUNCTION idgen._is_owner(tbl regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT pg_has_role(c.relowner, 'USAGE') FROM pg_class c WHERE c.oid = tbl);
+END
+$$;
+COMMENT ON FUNCTION idgen._is_owner IS 'internal: whether the caller has the rights of the owner';
+
+CREATE FUNCTION idgen._qualified_name(rel regclass) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (pg_identify_object('pg_class'::regclass, rel, 0)).identity;
+END
+$$;
+COMMENT ON FUNCTION idgen._qualified_name IS 'internal: a name with its schema, even a temporary one';
+
+CREATE FUNCTION idgen._can_replace(rel regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT has_schema_privilege(c.relowner, c.relnamespace, 'CREATE') OR r.rolsuper
+          FROM pg_class c, pg_roles r WHERE c.oid = rel AND r.rolname = current_user);
+END
+$$;
+COMMENT ON FUNCTION idgen._can_replace IS 'internal: whether the caller can create a relation like this one';
+
+CREATE FUNCTION idgen._column_default(tbl regclass, col name) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+BEGIN
+  RETURN (SELECT coalesce(pg_get_expr(d.adbin, 0), pg_get_expr(t.typdefaultbin, 0))
+          FROM pg_attribute a
+          JOIN pg_type t ON t.oid = a.atttypid
+          LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+          WHERE a.attrelid = tbl AND a.attname = col AND a.attidentity = '' AND a.attgenerated = '');
+END
+$$;
+COMMENT ON FUNCTION idgen._column_default IS 'internal: the default of a column or of its domain';
+
+-- The owner of the extension's schema can rename it, and put other functions under its old name. So
+-- no function's text names that schema: these bodies are bound to their callees once and for all.
+CREATE FUNCTION idgen._new_id() RETURNS bigint
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN @extschema@.next_snowflake();
+COMMENT ON FUNCTION idgen._new_id IS 'internal: next_snowflake()';
+
+CREATE FUNCTION idgen._lowest_id(ts timestamptz) RETURNS bigint
+LANGUAGE sql STABLE STRICT PARALLEL SAFE RETURN @extschema@.snowflake_min(ts);
+COMMENT ON FUNCTION idgen._lowest_id IS 'internal: snowflake_min()';
+
+CREATE FUNCTION idgen._highest_id(ts timestamptz) RETURNS bigint
+LANGUAGE sql STABLE STRICT PARALLEL SAFE RETURN @extschema@.snowflake_max(ts);
+COMMENT ON FUNCTION idgen._highest_id IS 'internal: snowflake_max()';
+
+CREATE FUNCTION idgen._snowflake_default() RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
+RETURN '@extschema@.next_snowflake()'::regprocedure::text;
+COMMENT ON FUNCTION idgen._snowflake_default IS 'internal: the default of an adopted column';
+
+-- The default may name the layout.
+CREATE FUNCTION idgen._is_snowflake_default(expression text) RETURNS boolean
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN coalesce(expression ^@ rtrim(idgen._snowflake_default(), ')'), false);
+END
+$$;
+COMMENT ON FUNCTION idgen._is_snowflake_default IS 'internal: whether a default is a call of next_snowflake';
+
+CREATE FUNCTION idgen._is_adopted(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN NOT EXISTS (
+    SELECT FROM idgen._family(tbl) f
+    WHERE NOT idgen._is_snowflake_default(idgen._column_default(f.member, col)));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_adopted IS
+  'internal: whether a column defaults to next_snowflake() in a table and all its descendants';
+
+-- Raises unless the arguments name a column that the caller may move.
+CREATE FUNCTION idgen._check_target(tbl regclass, col name) RETURNS void
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  target record;
+BEGIN
+  IF NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = tbl AND c.relkind IN ('r', 'p')) THEN
+    RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
+  END IF;
+  IF NOT idgen._is_owner(tbl) THEN
+    RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
+  END IF;
+
+  SELECT a.atttypid::regtype AS type_id, a.attinhcount, a.attgenerated INTO target
+  FROM pg_attribute a
+  WHERE a.attrelid = tbl AND a.attname = col AND a.attnum > 0 AND NOT a.attisdropped;
+  IF NOT FOUND THEN
+    RAISE undefined_column USING MESSAGE = format('column %s.%I does not exist', tbl, col),
+      HINT = 'Give the name as it is stored: in its own letter case, without double quotes.';
+  ELSIF idgen._integer_type(target.type_id) IS NULL THEN
+    RAISE datatype_mismatch USING
+      MESSAGE = format('column %s.%I is of type %s, not an integer', tbl, col, target.type_id);
+  ELSIF target.attgenerated <> '' THEN
+    RAISE wrong_object_type USING MESSAGE = format('column %s.%I is a generated column', tbl, col);
+  ELSIF target.attinhcount > 0 THEN
+    RAISE wrong_object_type USING MESSAGE = format('column %s.%I is inherited', tbl, col),
+      HINT = format('Name table %s instead: its descendants move with it.',
+                    (SELECT min(t::text) FROM idgen._declaring_tables(tbl, col) t));
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._check_target IS 'internal: checks the column given to adopt or unadopt';

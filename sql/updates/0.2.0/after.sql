@@ -1,0 +1,1 @@
+REVOKE EXECUTE ON FUNCTION idgen._this_place() FROM PUBLIC;
