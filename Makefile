@@ -26,9 +26,9 @@ $(OBJS): idgen.control
 # The install script, in order. sql/README.md explains the two kinds of file.
 ADOPT = catalog code dependents rebuild widen keys sequences flows hazards diagnosis plan \
         locks adopt adopt_all unadopt adoptable
-INSTALL_SQL = schema layout storage generate birthplace types configure triggers read registry status \
-              search_path $(ADOPT:%=adopt/%) partitions default_privileges privileges
-STORED_SQL = schema layout storage birthplace types triggers privileges
+INSTALL_SQL = schema layout storage generate types configure triggers read registry status \
+              search_path $(ADOPT:%=adopt/%) partitions foreign_keys close_schema default_privileges privileges
+STORED_SQL = schema layout storage types triggers privileges
 ROUTINE_FILES = $(patsubst %,sql/install/%.sql,$(filter-out $(STORED_SQL),$(INSTALL_SQL)))
 
 idgen--$(EXTVERSION).sql: $(INSTALL_SQL:%=sql/install/%.sql) Makefile

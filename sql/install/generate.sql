@@ -7,19 +7,15 @@ COMMENT ON FUNCTION next_snowflake() IS 'a new ID';
 CREATE FUNCTION next_snowflake(layout snowflake_layout) RETURNS bigint
 AS 'MODULE_PATHNAME', 'idgen_next_snowflake_of_layout' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION next_snowflake(snowflake_layout) IS
-  'a new ID of this layout, which a database that was never configured or used is given first';
+  'a new ID, if the database has this layout or can be given it';
 
 -- A literal picks this form, so a column's default is printed as it was written. Frameworks compare
 -- that text with their models.
 CREATE FUNCTION next_snowflake(layout text) RETURNS bigint
 AS 'MODULE_PATHNAME', 'idgen_next_snowflake_of_text' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION next_snowflake(text) IS
-  'a new ID of this layout, which a database that was never configured or used is given first';
+  'a new ID, if the database has this layout or can be given it';
 
 CREATE FUNCTION next_snowflakes(n bigint) RETURNS SETOF bigint
 AS 'MODULE_PATHNAME', 'idgen_next_snowflakes' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION next_snowflakes(bigint) IS 'n new IDs, increasing';
-
-CREATE FUNCTION idgen._this_place() RETURNS bigint
-AS 'MODULE_PATHNAME', 'idgen_this_place' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen._this_place() IS 'internal: a hash of where this server runs, and of its timeline';

@@ -6,13 +6,12 @@
 GRANT USAGE ON SCHEMA idgen TO PUBLIC;
 
 REVOKE EXECUTE ON FUNCTION idgen.configure, idgen.guard_layout, idgen.guard_lease, idgen.claim,
-  idgen.renew, idgen.release, idgen.retire_worker, idgen.current_status, idgen.recent_events,
-  idgen._this_place
+  idgen.renew, idgen.release, idgen.retire_worker, idgen.current_status, idgen.recent_events
   FROM PUBLIC;
 
 -- So that every role that could dump the database still can.
 GRANT SELECT ON idgen.checkpoint, idgen.spare_checkpoint, idgen.seal_epoch, idgen.seal_shape,
-  idgen._birthplace, idgen.stored_layout, idgen.lease, idgen.registry_era TO PUBLIC;
+  idgen._checkpoint_lead, idgen.stored_layout, idgen.lease, idgen.registry_era TO PUBLIC;
 
 GRANT SELECT ON idgen.adoptable TO PUBLIC;
 
@@ -25,4 +24,4 @@ GRANT EXECUTE ON FUNCTION idgen.configure, idgen.retire_worker(),
   idgen.current_status(), idgen.recent_events() TO pg_database_owner;
 GRANT SELECT ON idgen.status, idgen.events TO pg_database_owner;
 GRANT INSERT ON idgen.stored_layout, idgen.lease TO pg_database_owner;
-GRANT UPDATE ON SEQUENCE idgen.checkpoint TO pg_database_owner;
+GRANT UPDATE ON SEQUENCE idgen.checkpoint, idgen._checkpoint_lead TO pg_database_owner;

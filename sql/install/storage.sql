@@ -4,6 +4,10 @@
 CREATE SEQUENCE idgen.checkpoint MINVALUE 0 START 0;
 COMMENT ON SEQUENCE idgen.checkpoint IS 'a time in Unix milliseconds that is later than every ID issued';
 
+-- After a restart or a restore, a checkpoint that is up to this far ahead is no sign of a wrong clock.
+CREATE SEQUENCE idgen._checkpoint_lead MINVALUE 0 START 0;
+COMMENT ON SEQUENCE idgen._checkpoint_lead IS 'internal: how many milliseconds ahead idgen.checkpoint was written';
+
 -- These three are not dumped: nothing could keep a restore from overwriting them in a database in use.
 CREATE SEQUENCE idgen.spare_checkpoint MINVALUE 0 START 0;
 COMMENT ON SEQUENCE idgen.spare_checkpoint IS 'a copy of idgen.checkpoint, which no restore sets back';
@@ -46,3 +50,4 @@ ALTER TABLE idgen.registry_era REPLICA IDENTITY FULL;
 SELECT pg_catalog.pg_extension_config_dump('idgen.checkpoint', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen.stored_layout', '');
 SELECT pg_catalog.pg_extension_config_dump('idgen.lease', '');
+SELECT pg_catalog.pg_extension_config_dump('idgen._checkpoint_lead', '');

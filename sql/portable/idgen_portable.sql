@@ -9,11 +9,16 @@
 -- belongs to the tick it read. So no pause or cancellation can make two callers keep one value.
 DO $install$
 DECLARE
-  callers_path text := pg_catalog.current_setting('search_path');
+  callers_path pg_catalog.text := pg_catalog.current_setting('search_path');
   fresh boolean := pg_catalog.to_regclass('idgen_portable.settings') IS NULL;
-  target name := pg_catalog.current_schema();
+  target pg_catalog.name := pg_catalog.current_schema();
+  everyday CONSTANT pg_catalog.text[] := '{next_snowflake(), snowflake_decode(bigint), snowflake_timestamp(bigint),
+    snowflake_min(timestamptz), snowflake_max(timestamptz)}';
+  damaged boolean := false;
   item record;
 BEGIN
+-- Others may have functions and operators in the current schema that fit better than PostgreSQL's. So
+-- that schema is never searched: the everyday functions are made in idgen_portable, and then moved.
 PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 IF EXISTS (SELECT FROM pg_extension WHERE extname = 'idgen') THEN
   RAISE NOTICE 'this database has the idgen extension, so the SQL-only edition is not installed';
@@ -25,23 +30,19 @@ ELSIF NOT fresh THEN
 ELSIF target IS NULL THEN
   RAISE invalid_schema_name USING MESSAGE = 'no schema has been selected to create in';
 END IF;
-PERFORM set_config('search_path', format('%I, pg_temp', target), true);
 
-IF fresh THEN
-  FOR item IN SELECT name FROM unnest('{next_snowflake(), snowflake_decode(bigint), snowflake_timestamp(bigint),
-      snowflake_min(timestamptz), snowflake_max(timestamptz)}'::text[]) AS name WHERE to_regprocedure(name) IS NOT NULL
-  LOOP
+FOR item IN SELECT name FROM unnest(everyday) AS name WHERE to_regprocedure(format('%I.%s', target, name)) IS NOT NULL LOOP
+  IF fresh THEN
     RAISE duplicate_function USING MESSAGE = format('function %s already exists in schema %I', item.name, target),
       HINT = 'Rename it, or put another schema first in search_path.';
-  END LOOP;
+  END IF;
+  EXECUTE format('ALTER FUNCTION %I.%s SET SCHEMA idgen_portable', target, item.name);
+END LOOP;
 
+IF fresh THEN
   CREATE SCHEMA idgen_portable;
-  -- A crash or a promotion empties the unlogged ones.
-  CREATE UNLOGGED SEQUENCE idgen_portable.counter MINVALUE 0;  -- the last ID drawn
-  CREATE UNLOGGED SEQUENCE idgen_portable.tick MINVALUE 0;     -- the first ID of the open tick
-  CREATE UNLOGGED SEQUENCE idgen_portable.run MINVALUE 0;      -- the _run() that opened it
   CREATE SEQUENCE idgen_portable.checkpoint MINVALUE 0;        -- Unix milliseconds, later than every ID
-  CREATE SEQUENCE idgen_portable.claim MINVALUE 0;             -- a hash of the database << 20 | its worker
+  CREATE SEQUENCE idgen_portable.claim MINVALUE 0;             -- the worker number that was drawn last
 
   -- The settings are functions, which configure() replaces. The planner turns them into constants,
   -- they do not depend on a snapshot, and a restore has them before any row.
@@ -52,6 +53,25 @@ IF fresh THEN
     EXECUTE format('CREATE FUNCTION idgen_portable._%1$s() RETURNS %2$s STABLE STRICT PARALLEL SAFE RETURN %3$L::%2$s;
       COMMENT ON FUNCTION idgen_portable._%1$s IS ''a setting of configure()''', item.name, item.type, item.value);
   END LOOP;
+ELSE
+  -- Before PostgreSQL 15.19 and 18.6, an early promotion could leave these unreadable.
+  BEGIN
+    PERFORM pg_sequence_last_value(name) FROM unnest('{idgen_portable.counter, idgen_portable.tick, idgen_portable.run}'::regclass[]) AS name;
+  EXCEPTION WHEN internal_error OR data_corrupted THEN
+    damaged := true;
+    ALTER SEQUENCE idgen_portable.counter RENAME TO damaged_counter;
+    ALTER SEQUENCE idgen_portable.tick RENAME TO damaged_tick;
+    ALTER SEQUENCE idgen_portable.run RENAME TO damaged_run;
+  END;
+END IF;
+
+IF fresh OR damaged THEN
+  -- A crash or a promotion empties these.
+  CREATE UNLOGGED SEQUENCE idgen_portable.counter MINVALUE 0;  -- the last ID drawn
+  CREATE UNLOGGED SEQUENCE idgen_portable.tick MINVALUE 0;     -- the first ID of the open tick
+  CREATE UNLOGGED SEQUENCE idgen_portable.run MINVALUE 0;      -- the _run() that opened it
+  EXECUTE string_agg(format('ALTER SEQUENCE idgen_portable.%s OWNER TO %s', name, nspowner::regrole), ';')
+  FROM pg_namespace, unnest('{counter, tick, run}'::text[]) AS name WHERE nspname = 'idgen_portable';
 END IF;
 
 -- A body that begins with RETURN is bound now, so the caller's search_path cannot change its meaning.
@@ -93,27 +113,18 @@ STABLE STRICT PARALLEL SAFE
 RETURN id >> idgen_portable._sequence_bits() = first_id >> idgen_portable._sequence_bits();
 COMMENT ON FUNCTION idgen_portable._belongs IS 'whether a value of the counter is one of a tick''s IDs';
 
--- The low half of the number counts timelines, so a promoted standby differs from its primary even
--- if it never saw the primary's claim. The high half is random, but never the last claim's. A copy
--- of the server's files looks like a crash from inside, so a crash brings another number too.
+-- From inside, a copy of the server cannot be told from a restart. So each run draws a number, from all
+-- but the last one, which the copy's origin may still use.
 CREATE OR REPLACE FUNCTION idgen_portable._claim_worker() RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  claim bigint := pg_sequence_last_value('idgen_portable.claim');
-  stripes integer := 1 << idgen_portable._worker_bits() / 2;
-  choices integer := (1 << idgen_portable._worker_bits()) / stripes;
-  home bigint := hashtextextended(concat_ws(' ', (pg_control_system()).system_identifier,
-    (SELECT oid FROM pg_database WHERE datname = current_database()), 'idgen_portable.claim'::regclass::oid), 0)
-    & (1::bigint << 43) - 1;
-  timeline bigint := ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint;
-  chance bigint := uuid_hash_extended(gen_random_uuid(), 0) & (1::bigint << 43) - 1;
-  choice bigint := coalesce(claim % (1 << 20) / stripes + 1 + chance % greatest(choices - 1, 1), chance) % choices;
+  workers integer := 1 << idgen_portable._worker_bits();
+  chance bigint := uuid_hash_extended(gen_random_uuid(), 0) & 9223372036854775807;
 BEGIN
-  IF claim >> 20 IS DISTINCT FROM home OR pg_sequence_last_value('idgen_portable.tick') IS NULL THEN
-    PERFORM setval('idgen_portable.claim', home << 20 | choice * stripes + (home + timeline) % stripes);
-  END IF;
+  PERFORM setval('idgen_portable.claim', coalesce(
+    pg_sequence_last_value('idgen_portable.claim') % workers + 1 + chance % greatest(workers - 1, 1), chance) % workers);
 END $$;
-COMMENT ON FUNCTION idgen_portable._claim_worker IS 'picks another worker number if this may be a copy';
+COMMENT ON FUNCTION idgen_portable._claim_worker IS 'draws another worker number';
 
 -- Only this function may call setval(), and it takes no argument that a caller could steer it with.
 CREATE OR REPLACE FUNCTION idgen_portable._next_under_lock() RETURNS bigint
@@ -158,7 +169,7 @@ BEGIN
         -- The open tick is what shows that a window's checkpoint is done: a cancelled caller may have
         -- written it without the flush. Before 17 there is no flush, but any later commit includes it.
         IF now_ms / window_ms IS DISTINCT FROM last_ms / window_ms THEN
-          PERFORM idgen_portable._claim_worker();
+          PERFORM idgen_portable._claim_worker() WHERE last_ms IS NULL;
           PERFORM setval('idgen_portable.checkpoint', (now_ms / window_ms + 1) * window_ms);
           IF current_setting('server_version_num')::integer >= 170000 THEN
             PERFORM pg_logical_emit_message(false, 'idgen_portable', '', flush => true);
@@ -195,7 +206,7 @@ COMMENT ON FUNCTION idgen_portable._next_under_lock IS 'a new ID, after opening 
 
 -- It runs with the caller's rights, and pins no search_path, since either would double its cost.
 -- So it uses no operator and no name without a schema.
-CREATE OR REPLACE FUNCTION next_snowflake() RETURNS bigint LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE AS $$
+CREATE OR REPLACE FUNCTION idgen_portable.next_snowflake() RETURNS bigint LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE AS $$
 DECLARE
   first_id bigint := idgen_portable._open_tick();
   id bigint := idgen_portable._draw(first_id, idgen_portable._clock_ms());
@@ -205,7 +216,7 @@ BEGIN
   END IF;
   RETURN idgen_portable._next_under_lock();
 END $$;
-COMMENT ON FUNCTION next_snowflake() IS 'a new ID';
+COMMENT ON FUNCTION idgen_portable.next_snowflake() IS 'a new ID';
 
 CREATE OR REPLACE FUNCTION idgen_portable._refuse_id(id bigint) RETURNS bigint
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -220,11 +231,11 @@ RETURN idgen_portable._time_of(CASE WHEN id >> idgen_portable._time_bits() + idg
                                     THEN idgen_portable._ms_of(id) ELSE idgen_portable._refuse_id(id) END);
 COMMENT ON FUNCTION idgen_portable._created_at IS 'the time of an ID that fits the layout';
 
-CREATE OR REPLACE FUNCTION snowflake_timestamp(id bigint) RETURNS timestamptz STABLE STRICT PARALLEL SAFE
+CREATE OR REPLACE FUNCTION idgen_portable.snowflake_timestamp(id bigint) RETURNS timestamptz STABLE STRICT PARALLEL SAFE
 RETURN idgen_portable._created_at(id);
-COMMENT ON FUNCTION snowflake_timestamp(bigint) IS 'when an ID was made';
+COMMENT ON FUNCTION idgen_portable.snowflake_timestamp(bigint) IS 'when an ID was made';
 
-CREATE OR REPLACE FUNCTION snowflake_decode(id bigint, OUT created_at timestamptz, OUT worker integer,
+CREATE OR REPLACE FUNCTION idgen_portable.snowflake_decode(id bigint, OUT created_at timestamptz, OUT worker integer,
   OUT sequence integer, OUT datacenter integer, OUT machine integer)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -232,20 +243,20 @@ BEGIN
   worker := (id >> idgen_portable._sequence_bits()) % (1 << idgen_portable._worker_bits());
   sequence := id % (1 << idgen_portable._sequence_bits());
 END $$;
-COMMENT ON FUNCTION snowflake_decode(bigint) IS 'the fields of an ID';
+COMMENT ON FUNCTION idgen_portable.snowflake_decode(bigint) IS 'the fields of an ID';
 
 CREATE OR REPLACE FUNCTION idgen_portable._ids_before(ms numeric) RETURNS numeric STABLE STRICT PARALLEL SAFE
 RETURN least(greatest(floor(ms) - idgen_portable._epoch_ms(), 0), 1::bigint << idgen_portable._time_bits())
        * (1::bigint << idgen_portable._time_shift());
 COMMENT ON FUNCTION idgen_portable._ids_before IS 'how many IDs the layout has before a Unix millisecond';
 
-CREATE OR REPLACE FUNCTION snowflake_min(ts timestamptz) RETURNS bigint STABLE STRICT PARALLEL SAFE
+CREATE OR REPLACE FUNCTION idgen_portable.snowflake_min(ts timestamptz) RETURNS bigint STABLE STRICT PARALLEL SAFE
 RETURN least(idgen_portable._ids_before(extract(epoch FROM ts) * 1000), 9223372036854775807);
-COMMENT ON FUNCTION snowflake_min(timestamptz) IS 'the lowest ID of a time''s tick';
+COMMENT ON FUNCTION idgen_portable.snowflake_min(timestamptz) IS 'the lowest ID of a time''s tick';
 
-CREATE OR REPLACE FUNCTION snowflake_max(ts timestamptz) RETURNS bigint STABLE STRICT PARALLEL SAFE
+CREATE OR REPLACE FUNCTION idgen_portable.snowflake_max(ts timestamptz) RETURNS bigint STABLE STRICT PARALLEL SAFE
 RETURN idgen_portable._ids_before(extract(epoch FROM ts) * 1000 + 1) - 1;
-COMMENT ON FUNCTION snowflake_max(timestamptz) IS 'the highest ID of a time''s tick';
+COMMENT ON FUNCTION idgen_portable.snowflake_max(timestamptz) IS 'the highest ID of a time''s tick';
 
 CREATE OR REPLACE FUNCTION idgen_portable.configure(
   epoch timestamptz DEFAULT idgen_portable._time_of(idgen_portable._epoch_ms()),
@@ -291,22 +302,27 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION idgen_portable.configure IS 'sets the layout, before the first ID, or a fixed worker number';
 
+IF damaged THEN
+  DROP SEQUENCE idgen_portable.damaged_counter, idgen_portable.damaged_tick, idgen_portable.damaged_run;
+END IF;
+
 IF fresh THEN
-  CREATE DOMAIN snowflake AS bigint DEFAULT next_snowflake();
-  COMMENT ON DOMAIN snowflake IS 'a bigint whose default is a new ID';
+  CREATE DOMAIN idgen_portable.snowflake AS bigint DEFAULT idgen_portable.next_snowflake();
+  COMMENT ON DOMAIN idgen_portable.snowflake IS 'a bigint whose default is a new ID';
 
   -- It reads no table, because locking a view locks its tables too. By id_type, this file and
   -- to_extension.sql find the schema of the everyday functions.
   CREATE VIEW idgen_portable.settings AS
   SELECT idgen_portable._time_of(idgen_portable._epoch_ms()) AS epoch, idgen_portable._time_bits() AS time_bits,
          idgen_portable._worker_bits() AS worker_bits, idgen_portable._sequence_bits() AS sequence_bits,
-         idgen_portable._fixed_worker() AS worker, 'snowflake'::regtype AS id_type;
+         idgen_portable._fixed_worker() AS worker, 'idgen_portable.snowflake'::regtype AS id_type;
   COMMENT ON VIEW idgen_portable.settings IS 'what configure() has set';
 
-  GRANT USAGE ON DOMAIN snowflake TO PUBLIC;
-  GRANT EXECUTE ON FUNCTION next_snowflake(), snowflake_decode(bigint), snowflake_timestamp(bigint),
-    snowflake_min(timestamptz), snowflake_max(timestamptz) TO PUBLIC;
+  GRANT USAGE ON DOMAIN idgen_portable.snowflake TO PUBLIC;
+  GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA idgen_portable TO PUBLIC;
+  EXECUTE format('ALTER DOMAIN idgen_portable.snowflake SET SCHEMA %I', target);
 END IF;
+EXECUTE string_agg(format('ALTER FUNCTION idgen_portable.%s SET SCHEMA %I', name, target), ';') FROM unnest(everyday) AS name;
 
 -- Default privileges were meant for other objects, so what they gave or withheld is undone. This is
 -- done on every run, which mends a database that was restored without its privileges.

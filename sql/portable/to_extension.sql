@@ -3,13 +3,14 @@
 -- but locks each table that it changes until the transaction ends.
 DO $hand_over$
 DECLARE
-  callers_path text := pg_catalog.current_setting('search_path');
+  callers_path pg_catalog.text := pg_catalog.current_setting('search_path');
   settings record;
-  public_functions regprocedure[];
-  steps text[][];
+  public_functions pg_catalog.regprocedure[];
+  steps pg_catalog.text[][];
   step integer;
-  obstacles text[];
-  edition_function regprocedure;
+  server_worker pg_catalog.text;
+  obstacles pg_catalog.text[];
+  edition_function pg_catalog.regprocedure;
 BEGIN
   -- From here on PostgreSQL prints every name of the user's with its schema.
   PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
@@ -62,6 +63,8 @@ BEGIN
   EXECUTE format('SELECT idgen.configure(''epoch=%s time_bits=%s worker_bits=%s sequence_bits=%s'')',
     settings.epoch_ms, settings.time_bits, settings.worker_bits, settings.sequence_bits);
 
+  server_worker := nullif(current_setting('idgen.worker_id'), '');
+
   FOR step IN SELECT generate_subscripts(steps, 1) LOOP
     BEGIN
       EXECUTE steps[step][2];
@@ -79,13 +82,21 @@ BEGIN
       AND pg_describe_object(classid, objid, objsubid) NOT IN (SELECT split_part(unnest(obstacles), ': ', 1))
     UNION SELECT format('constraint %I of the domain snowflake', conname) FROM pg_constraint WHERE contypid = settings.id_type
     UNION SELECT 'the changed default or NOT NULL of the domain snowflake' WHERE settings.altered
-    UNION SELECT format('the fixed worker number: set idgen.worker_id to %s, or run idgen_portable.configure(worker => NULL)',
-                        settings.worker) WHERE settings.worker::text <> current_setting('idgen.worker_id')
+    -- A server has one number. If it has one already, changing that could move other databases onto this
+    -- database's number while it is still in use.
+    UNION SELECT format('the fixed worker number: pause this database''s writers and set idgen.worker_id to %s, '
+                        'or run idgen_portable.configure(worker => NULL)', settings.worker)
+      WHERE settings.worker IS NOT NULL AND server_worker IS NULL
     ORDER BY 1);
   IF cardinality(obstacles) > 0 THEN
     RAISE dependent_objects_still_exist USING MESSAGE = 'cannot move everything to the idgen extension',
       DETAIL = array_to_string(obstacles, E'\n'),
       HINT = 'Nothing was changed. Drop or change these, run this file again, and then put them back.';
+  END IF;
+
+  IF settings.worker::text <> server_worker THEN
+    RAISE NOTICE 'this database gives up worker number % for the server''s, which is %', settings.worker, server_worker
+      USING HINT = 'Leave idgen.worker_id as it is: all databases of the server share it safely.';
   END IF;
 
   -- Every call begins by reading this sequence, so the rename waits for all transactions that have

@@ -96,7 +96,8 @@ class Status {
 
   // With the lock that a call needs, which ALTER SEQUENCE blocks too.
   static Result<> check_freezable(const Relations& found, const Layout& layout) {
-    IDGEN_TRY(SequencePair::try_open(found.frozen_epoch, found.frozen_shape, RowExclusiveLock)).close();
+    IDGEN_TRY(SequencePair::try_open(found.frozen_epoch, found.frozen_shape, RowExclusiveLock))
+        .close();
     return check_frozen_layout(found, layout);
   }
 
@@ -132,7 +133,7 @@ class Status {
     const Counter counter = read_counter(layout, next->permit.worker);
     const UnixMs now = wall_ms();
     const Step step = plan_step(layout, next->permit, counter, now, 1);
-    if (!clock_policy(*config_, next->margin).waits_for(layout, step, now)) {
+    if (!clock_policy(*config_, next->lead).waits_for(layout, step, now)) {
       fail(clock_error(step, next->permit.worker, now));
     }
   }

@@ -68,6 +68,7 @@ my %STEPS = (
     'parallel'         => [ ['--jobs=3'] ],
     'schema then data' => [ ['--schema-only'], ['--data-only'] ],
     'no comments'      => [ [qw(--no-owner --no-privileges --no-comments --single-transaction)] ],
+    '--no-owner'       => [ ['--no-owner'] ],
     '--clean'          => [ [qw(--clean --if-exists)], ['--clean'] ],
 );
 

@@ -40,6 +40,7 @@ ALTER TABLE idgen.stored_layout DISABLE TRIGGER ALL;
 INSERT INTO idgen.stored_layout VALUES (:'baidu');
 ALTER TABLE idgen.stored_layout ENABLE TRIGGER ALL;
 SELECT throws_ok('SELECT next_snowflake()', 'SN005', NULL, 'nor from a row that got past the triggers');
-SELECT lives_ok($$SELECT idgen.configure('tsid'), next_snowflake()$$, 'which left nothing frozen');
+SELECT idgen.configure('tsid') \gset
+SELECT lives_ok('SELECT next_snowflake()', 'which left nothing frozen');
 
 SELECT finish();

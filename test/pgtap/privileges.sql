@@ -1,4 +1,4 @@
--- What each kind of role may do with each object of the extension. A new object fails this test
+-- What each kind of role may do with each object of the extension. A new public object fails this test
 -- until it is listed here.
 BEGIN;
 SELECT no_plan();
@@ -15,13 +15,13 @@ CREATE TABLE listed AS
 SELECT kind, unnest(regexp_split_to_array(names, '\s+')) AS name, privileges, role
 FROM (VALUES
   ('schema', 'idgen', 'USAGE', 'anyone'),
-  ('sequence', '_birthplace checkpoint spare_checkpoint seal_epoch seal_shape', 'SELECT', 'anyone'),
+  ('sequence', '_checkpoint_lead checkpoint spare_checkpoint seal_epoch seal_shape', 'SELECT', 'anyone'),
   ('table', 'lease registry_era stored_layout', 'SELECT', 'anyone'),
   ('view', 'adoptable', 'SELECT', 'anyone'),
   ('view', 'events status', 'SELECT', 'watcher'),
   ('function', 'current_status recent_events', 'EXECUTE', 'watcher'),
   ('function', 'claim release renew', 'EXECUTE', 'registry'),
-  ('function', 'configure guard_layout guard_lease retire_worker _this_place', 'EXECUTE', 'nobody'),
+  ('function', 'configure guard_layout guard_lease retire_worker', 'EXECUTE', 'nobody'),
   ('function', 'adopt adoption_plan healthy layout next_snowflake next_snowflake next_snowflake next_snowflakes unadopt
     snowflake_decode snowflake_decode snowflake_layout_info snowflake_layout_info
     snowflake_make snowflake_make snowflake_max snowflake_max snowflake_min snowflake_min
@@ -29,40 +29,11 @@ FROM (VALUES
     snowflake_layout_in snowflake_layout_out snowflake_layout_recv snowflake_layout_send
     snowflake_layout_cmp snowflake_layout_eq snowflake_layout_ne snowflake_layout_lt
     snowflake_layout_le snowflake_layout_gt snowflake_layout_ge', 'EXECUTE', 'anyone'),
-  ('function', 'snowflake_make snowflake_make snowflake_from_token snowflake_to_token
-    _first_id _last_id _timestamp_support maintain_partitions _calendar_periods _greatest_key_in
-    _ids_between _partition_comment _partition_key _partition_name _partitions _partitions_to_create
-    _partitions_to_retire _first_hour _new_id _lowest_id _highest_id', 'EXECUTE', 'anyone'),
-  ('type', '_timestamptz', 'USAGE', 'anyone'),
-  -- Helpers of idgen.adopt(), which run with the caller's rights.
-  ('function', '_adopt _adoption_candidates _all_flows _alter_statements _announce_adoption
-    _begin_adoption _bound_statement _bound_takes _call_blockers _callees _can_replace _carry_out
-    _cast_warnings _check_grants _check_grants_statement _check_lock_timeout _check_no_overloads
-    _check_target _column_default _column_identity _column_label _column_names _column_number
-    _columns_to_widen _constraint_obstacles _copy_warning _copy_warnings _create_statement
-    _declaring_tables _default_statements _definition _definition_unless_locked _dependent_blockers
-    _dependent_relations _dependents _detached_sequences _diagnose _drop_identity_statements
-    _drop_statement _end_adoption _family _fill_materialized_view _flow_warnings _flows
-    _foreign_key_obstacles _grant_statements _grants _grants_digest _greatest_keys _guessed_flows
-    _has_foreign_key _holders _identity_statement _inserted_names _integer_type _is_adopted
-    _is_extension_member _is_finished _is_former_identity _is_indexed _is_loose _is_narrow _is_owner
-    _is_snowflake_default _key_obstacles _keys_named_like _keys_reaching _keyword _label_statements
-    _labelled_column _labels _limit_lock_wait _listed_names _lock_dependents _lock_families
-    _lock_for_widening _loose_columns _moved_names _name_partition_index _name_partition_key
-    _named_columns _narrow_casts _narrow_columns _note_statement _obstacles _option_list
-    _own_sequences _partition_warnings _passed_names _plain_code _qualified_columns _qualified_name
-    _raise_warnings _reached_columns _refuse_if_blocked _rejects _relation_of _repair_statements
-    _restore_identity_statements _restore_rows _role_name _run _schema_named _sequence_note
-    _sequence_obstacles _sequence_options _setting_statements _slot_label _slots _snake_case
-    _snowflake_default _stages _statement_flows _statements _subqueries _succession_statements
-    _suggested_tables _survey _table_directory _table_names _tables_by_ending _tables_named
-    _task_columns _task_statements _tasks _tuning_statements _type_and_bases _type_column
-    _unadoption_statements _visible_columns _wait_for_next_tick _warnings _warnings_of _whole_object
-    _why_not_rebuilt _wide_form_advice _widen _widen_table _widening_blockers _widening_steps
-    _width_obstacles', 'EXECUTE', 'anyone'),
+  ('function', 'snowflake_make snowflake_make snowflake_from_token snowflake_to_token maintain_partitions',
+    'EXECUTE', 'anyone'),
   ('procedure', 'adopt_all', 'EXECUTE', 'anyone'),
-  ('type', '_column _dependent _diagnosis _flow _task', 'USAGE', 'anyone'),
-  ('type', 'snowflake snowflake_layout _obstacle _own_sequence', 'USAGE', 'anyone'),
+  ('type', 'snowflake snowflake_layout', 'USAGE', 'anyone'),
+  ('event trigger', 'idgen_guard_foreign_keys', NULL, 'nobody'),
   ('operator', '= <> < <= > >=', NULL, 'nobody'),
   ('operator class', 'snowflake_layout_ops', NULL, 'nobody'),
   ('operator family', 'snowflake_layout_ops', NULL, 'nobody')
@@ -83,6 +54,11 @@ LEFT JOIN pg_namespace n ON (n.tableoid, n.oid) = (d.classid, d.objid)
 WHERE e.extname = 'idgen' AND object.type <> 'cast' AND t.typcategory IS DISTINCT FROM 'A' AND c.relkind IS DISTINCT FROM 'c'
   AND NOT EXISTS (SELECT FROM pg_class WHERE oid = t.typrelid AND relkind <> 'c');
 
+-- Private routines and types run with their caller's rights, as a test below shows.
+INSERT INTO listed
+SELECT kind, regexp_replace(name, '.*[.]', ''), CASE kind WHEN 'type' THEN 'USAGE' ELSE 'EXECUTE' END, 'anyone'
+FROM member WHERE name ~ '(^|[.])_[a-z_]+$' AND kind IN ('function', 'type');
+
 CREATE FUNCTION privileges_are_as_listed(circumstance text) RETURNS SETOF text LANGUAGE sql AS $$
   GRANT EXECUTE ON FUNCTION idgen.claim, idgen.renew, idgen.release TO registry;
   SELECT bag_eq(
@@ -101,7 +77,7 @@ SELECT bag_eq($$
   SELECT regexp_replace(name, '.*[.]', '') || ' ' || privilege_type FROM member, aclexplode(acl)
   WHERE grantee = 'pg_database_owner'::regrole$$,
   '{configure EXECUTE, retire_worker EXECUTE, current_status EXECUTE, recent_events EXECUTE, status SELECT,
-    events SELECT, stored_layout INSERT, lease INSERT, checkpoint UPDATE}'::text[],
+    events SELECT, stored_layout INSERT, lease INSERT, checkpoint UPDATE, _checkpoint_lead UPDATE}'::text[],
   'the database''s owner has these besides');
 
 SELECT is_empty($$SELECT name FROM member JOIN pg_proc p ON p.oid = objid WHERE prosecdef$$,

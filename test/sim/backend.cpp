@@ -154,7 +154,7 @@ Outcome Backend::plan(const Surroundings& here) {
 Outcome Backend::wait_or_refuse(const Surroundings& here) {
   const Settings& settings = here.state.settings;
   const ClockPolicy policy = clock_policy_for(seen_.key.config, settings.max_clock_wait,
-                                              settings.window + seen_.shared.margin);
+                                              settings.window, seen_.shared.lead);
   const Millis wait = step_.resume_at - clock_;
   if (!policy.waits_for(settings.layout, step_, clock_)) {
     drop_permit();
@@ -188,7 +188,8 @@ void Backend::submit(const Surroundings& here, Id id) {
                   "an ID lies outside the server's leases");
   // A call that spans a retirement has no place in the order.
   const bool ordered = order_breaks_ == here.database.order_breaks;
-  checker.check({id, here.machine.run, fast_.source, clock_, ordered ? must_exceed_ : kNoId},
+  checker.check({id, here.machine.run, fast_.source, clock_, ordered ? must_exceed_ : kNoId,
+                 here.machine.name, here.machine.clock_was_at},
                 here.database.history);
   here.database.note_issued(id, ordered, fast_.source.logged);
   must_exceed_ = id;

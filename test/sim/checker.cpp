@@ -3,33 +3,6 @@
 #include <algorithm>
 
 namespace idgen::sim {
-namespace {
-
-Worker stripes_in(WorkerRange range) {
-  Worker stripes = 1;
-  while (stripes * stripes < range.count) {
-    stripes *= 2;
-  }
-  return stripes;
-}
-
-// What is promised of two copies of a database that have not seen each other's claims.
-bool certain_to_differ(const Claim& left, const Claim& right) {
-  const Worker stripes = stripes_in(left.range);
-  const Worker stripe_size = left.range.count / stripes;
-  const std::int64_t later_by = std::int64_t{right.lineage.timeline} - left.lineage.timeline;
-  if (right.copy || right.taken >= stripe_size) {
-    return false;
-  }
-  if (!left.copy) {
-    return later_by > 0 && later_by < stripes && left.taken < stripe_size;
-  }
-  const bool origin_had_no_number = later_by == 0 && left.taken == 0 && right.taken == 0 &&
-                                    left.lineage.birthplace == right.lineage.place;
-  return origin_had_no_number || (later_by == 1 && left.taken + 1 < stripe_size);
-}
-
-}  // namespace
 
 void History::branch(Serial new_name) {
   ancestors.emplace_back(name, progress.serial);
@@ -54,8 +27,8 @@ void Checker::check(const Issue& issue, const History& history) {
   require_of(issue.id, layout_.decode(issue.id).tick == layout_.tick_at(issue.clock),
              "the clock did not show an ID's tick");
   const Source& source = issue.source;
-  origins_.emplace(issue.id, Origin{next_serial(), history.name, issue.run, source.made_at,
-                                    source.local(), source.logged});
+  origins_.emplace(issue.id, Origin{next_serial(), history.name, issue.run, issue.machine,
+                                    source.made_at, source.local(), source.logged});
 }
 
 bool Checker::within_limits(const Origin& first, const Issue& again, const History& history) const {
@@ -67,9 +40,11 @@ bool Checker::within_limits(const Origin& first, const Issue& again, const Histo
     const UnixMs start = layout_.start_of(fields.tick);
     return may_overlap({fields.worker, start, start + 1});
   }
-  // Limit: servers that run side by side differ only as far as check_claim() demands.
+  // Limit: servers that run side by side differ only by chance. Two databases of one server have
+  // only the clock to keep them apart over a restart, which here can take less than a millisecond.
   if (!history.includes(first.history, first.serial)) {
-    return true;
+    return first.machine != again.machine || layout_.tick_ms == 1 ||
+           layout_.start_of(fields.tick) <= again.clock_was_at;
   }
   // Limit: only the checkpoint links the time with a registry to the time without, and a standby
   // has none.
@@ -89,16 +64,9 @@ void Checker::check_claim(const Claim& claim) {
     return;
   }
   for (const Claim& other : claims_) {
-    if (other.lineage.hash != claim.lineage.hash || other.range.count != claim.range.count) {
-      continue;
-    }
-    const bool alike = other.worker == claim.worker;
-    require(!alike || !(certain_to_differ(claim, other) || certain_to_differ(other, claim)),
-            "two copies of a database chose one number");
-    if (!claim.copy && !other.copy && other.lineage.timeline == claim.lineage.timeline &&
-        other.lineage.place != claim.lineage.place && claim.range.count == 64) {
-      ++siblings_.pairs;
-      siblings_.alike += alike ? 1 : 0;
+    if (other.holder != claim.holder && other.range.count == 64 && claim.range.count == 64) {
+      draws_.alike += other.worker == claim.worker ? 1 : 0;
+      draws_.expected += 1.0 / std::max(claim.free, other.free);
     }
   }
   claims_.push_back(claim);

@@ -20,15 +20,23 @@ inline constexpr Id kNoId = -1;
 
 [[nodiscard]] constexpr WorkerSet bit_of(Worker worker) { return WorkerSet{1} << worker; }
 
+// What a server knows its own claims by.
+struct Holder {
+  Serial installation = 0;
+  std::uint32_t timeline = 0;
+  Serial place = 0;
+
+  bool operator==(const Holder&) const = default;
+};
+
 // The true circumstances in which a database took a number without a registry.
 struct Claim {
   Worker worker = kNoWorker;
   LeaseSource source = LeaseSource::kRegistry;
-  Lineage lineage{};
+  Holder holder{};
   WorkerRange range{};
-  bool copy = false;     // the timeline began at another place
   bool forced = false;   // there was no choice
-  Worker taken = 0;      // numbers of the range that had rows
+  Worker free = 0;       // numbers of the range that had no row
   bool deleted = false;  // its row, since
 };
 
@@ -74,14 +82,16 @@ struct Issue {
   Source source;
   UnixMs clock;    // as read during the call
   Id must_exceed;  // the database's greatest ID when the call began
+  Serial machine;
+  UnixMs clock_was_at;  // before it last went back
 };
 
-// Pairs of standbys that were promoted to one timeline, and then chose among 64 numbers.
-struct Siblings {
-  std::int64_t pairs = 0;
+// Pairs of servers that drew a number each, and how many of those pairs chance should make alike.
+struct Draws {
   std::int64_t alike = 0;
+  double expected = 0;
 
-  bool operator==(const Siblings&) const = default;
+  bool operator==(const Draws&) const = default;
 };
 
 class Checker {
@@ -103,13 +113,14 @@ class Checker {
 
   [[nodiscard]] const std::string& violation() const { return violation_; }
   [[nodiscard]] std::size_t ids() const { return origins_.size(); }
-  [[nodiscard]] Siblings siblings() const { return siblings_; }
+  [[nodiscard]] Draws draws() const { return draws_; }
 
  private:
   struct Origin {
     Serial serial;
     Serial history;
     Serial run;
+    Serial machine;
     Serial permit_made_at;
     bool local;
     bool logged;
@@ -126,7 +137,7 @@ class Checker {
   std::vector<Claim> claims_;
   std::vector<std::pair<Serial, Lease>> taken_;  // by run
   std::vector<Lease> overlaps_;
-  Siblings siblings_;
+  Draws draws_;
   std::string violation_;
 };
 

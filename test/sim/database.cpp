@@ -20,12 +20,12 @@ class Database::Store {
   [[nodiscard]] UnixMs read(CheckpointCopy copy) const {
     return log_.latest().checkpoints[at(copy)];
   }
-  [[nodiscard]] Millis stored_margin() const { return log_.latest().margin; }
+  [[nodiscard]] Millis read_lead() const { return log_.latest().lead; }
+  void set_lead(Millis lead) { write().lead = lead; }
 
-  LogPosition raise(CheckpointCopy copy, UnixMs time, Millis margin) {
+  LogPosition raise(CheckpointCopy copy, UnixMs time) {
     Stored& next = write();
     next.checkpoints[at(copy)] = std::max(next.checkpoints[at(copy)], time);
-    next.margin = copy == CheckpointCopy::kSpare ? margin : next.margin;
     return log_.end();
   }
 
@@ -36,7 +36,6 @@ class Database::Store {
     }
     next.lowered_from = std::max(next.lowered_from, next.checkpoint());
     next.checkpoints[at(copy)] = time;
-    next.margin = 0;
     // If the retirement is cut short, only a server that has seen the checkpoint can repair it.
     if (!database_.checkpoint_seen_) {
       database_.allow_going_back();
@@ -58,7 +57,7 @@ class Database::Store {
   [[nodiscard]] UnixMs wall_clock() const { return state_.read(machine_.clock); }
   [[nodiscard]] Millis monotonic_clock() const { return state_.time; }
   [[nodiscard]] bool is_standby() const { return machine_.standby; }
-  [[nodiscard]] Lineage lineage() const { return database_.lineage(machine_); }
+  [[nodiscard]] std::uint64_t random() const { return state_.rng.bits(); }
 
   std::optional<std::span<const LocalRow>> lease_rows() {
     if (database_.lease_table_locked) {
@@ -67,8 +66,8 @@ class Database::Store {
     std::vector<LocalRow>& rows = scans_.emplace_back();
     rows.reserve(log_.latest().rows->size());
     for (const Row& row : *log_.latest().rows) {
-      rows.emplace_back(row.columns).same_timeline =
-          !machine_.standby && row.hash == database_.hash_ && row.timeline == machine_.timeline;
+      rows.emplace_back(row.columns).own =
+          !machine_.standby && row.holder == database_.holder(machine_);
     }
     return rows;
   }
@@ -77,9 +76,7 @@ class Database::Store {
     auto rows = std::make_shared<std::vector<Row>>(*log_.latest().rows);
     const auto place = std::find_if(rows->begin(), rows->end(),
                                     [&](const Row& row) { return row.columns.worker > worker; });
-    rows->insert(
-        place,
-        {{worker, source, true, machine_.place, from, until}, database_.hash_, machine_.timeline});
+    rows->insert(place, {{worker, source, true, false, from, until}, database_.holder(machine_)});
     if (until == 0) {
       database_.note_claim(machine_, key_, worker);
       claimed = true;
@@ -124,9 +121,9 @@ class Database::Store {
   std::list<std::vector<LocalRow>> scans_;
 };
 
-Database::Database(State& state, const Machine& machine) : state_(&state) {
+Database::Database(State& state) : state_(&state) {
   history.name = state.checker.next_serial();
-  reinstall(machine);
+  reinstall();
 }
 
 Result<SharedPermit> Database::extend(Machine& machine, const PermitRequest& request) {
@@ -160,6 +157,7 @@ Result<SharedPermit> Database::extend(Machine& machine, const PermitRequest& req
     const Claim* claim = own_claim(machine, worker, lease_source(request.key.config));
     checker.require(claim != nullptr, "a server uses a number that another has claimed");
     checker.require(store.claimed || !checkpoint_is_gone, "a claim outlived its checkpoint");
+    last_drawn_ = request.key.config.constraint.worker_id ? kNoWorker : worker;
     source.claim = claim != nullptr ? *claim : Claim{};
   }
   return next;
@@ -167,7 +165,7 @@ Result<SharedPermit> Database::extend(Machine& machine, const PermitRequest& req
 
 void Database::retire(Machine& machine, const PermitKey& key) {
   Store store(*this, machine, key);
-  store.loss_when_lowered = loss_in_retirement(machine, key);
+  store.loss_when_lowered = loss_in_retirement(machine);
   Permit used = last_granted_;
   if (used.worker != kNoWorker) {
     used.until = std::min(used.until, store.last_issued(key.layout, used.worker) + 1);
@@ -178,25 +176,17 @@ void Database::retire(Machine& machine, const PermitKey& key) {
     log_.latest().retired = used;
     checkpoint_seen_ = true;
     last_granted_ = {};
+    last_drawn_ = kNoWorker;
     allow_going_back();
   }
 }
 
 // Limit: a retirement cannot put into quarantine what the database no longer knows. Of a registry's
-// numbers, it knows the one in use. Of those whose rows were deleted, it knows the one that it
-// would choose again.
-Loss Database::loss_in_retirement(const Machine& machine, const PermitKey& key) const {
-  const auto range = key.config.constraint.range_in(key.layout).value_or(WorkerRange{});
-  const auto comes_again = [&](const Claim& claim) {
-    return claim.source == LeaseSource::kLocal && claim.taken == 0 && !claim.forced &&
-           claim.range.first == range.first && claim.range.count == range.count &&
-           own_claim(machine, claim.worker, lease_source(key.config)) == &claim;
-  };
+// numbers, and of those whose rows were deleted, it knows the one in use.
+Loss Database::loss_in_retirement(const Machine& machine) const {
   Loss loss{state_->checker.next_serial(), 0, ~WorkerSet{}, machine.run, last_granted_.worker};
-  if (claims_.size() != 1 || !log_.latest().rows->empty() || !comes_again(claims_.front())) {
-    for (const Claim& claim : claims_) {
-      loss.local |= claim.deleted ? bit_of(claim.worker) : 0;
-    }
+  for (const Claim& claim : claims_) {
+    loss.local |= claim.deleted && claim.worker != last_drawn_ ? bit_of(claim.worker) : 0;
   }
   return loss;
 }
@@ -248,6 +238,7 @@ void Database::crash() {
   issuer = {};
   lease_table_locked = checkpoint_seen_ = false;
   last_granted_ = {};
+  last_drawn_ = kNoWorker;
   const Stored& stored = log_.latest();
   if (stored.checkpoint() < stored.lowered_from) {
     stored.was_reset ? allow_any_repeat() : allow_going_back();
@@ -262,12 +253,6 @@ void Database::fall_behind(LogPosition lag) {
   log_.fall_behind(lag);
   history.progress = log_.durable().progress;
   last_id_logged_ = true;
-}
-
-void Database::reinstall(const Machine& machine) {
-  hash_ = state_->rng.bits();
-  birthplace_ = machine.place;
-  birth_timeline_ = machine.timeline;
 }
 
 void Database::note_issued(Id id, bool ordered, bool logged) {
@@ -290,28 +275,22 @@ Worker Database::numbers_taken(WorkerRange range) const {
   return std::popcount(taken);
 }
 
-Lineage Database::lineage(const Machine& machine) const {
-  return {hash_, machine.timeline, machine.place,
-          machine.timeline == birth_timeline_ ? birthplace_ : kNoPlace};
-}
-
 const Claim* Database::own_claim(const Machine& machine, Worker worker, LeaseSource kind) const {
   const auto found = std::find_if(claims_.rbegin(), claims_.rend(), [&](const Claim& claim) {
-    return claim.worker == worker && claim.source == kind && claim.lineage.hash == hash_ &&
-           claim.lineage.timeline == machine.timeline && claim.lineage.place == machine.place;
+    return claim.worker == worker && claim.source == kind && claim.holder == holder(machine);
   });
   return found != claims_.rend() ? &*found : nullptr;
 }
 
 void Database::note_claim(const Machine& machine, const PermitKey& key, Worker worker) {
   const WorkerRange range = key.config.constraint.range_in(key.layout).value_or(WorkerRange{});
-  Claim claim{worker, lease_source(key.config), lineage(machine), range, machine.copy};
-  claim.taken = numbers_taken(range);
-  claim.forced = key.config.constraint.worker_id || claim.taken == range.count;
+  Claim claim{worker, lease_source(key.config), holder(machine), range};
+  claim.free = range.count - numbers_taken(range);
+  // A server goes on with a number whose row was deleted, or to which it returns.
+  claim.forced = key.config.constraint.worker_id || claim.free == 0 ||
+                 own_claim(machine, worker, claim.source) != nullptr;
   state_->checker.require(claim.forced || numbers_taken({worker, 1}) == 0,
                           "a number with a row was taken while others were free");
-  // A server goes on with a number whose row was deleted.
-  claim.forced |= own_claim(machine, worker, claim.source) != nullptr;
   state_->checker.check_claim(claim);
   claims_.push_back(claim);
 }

@@ -18,7 +18,7 @@ struct Interruption {};
 // What the databases of a server share. A restart replaces `run` and `counters`.
 struct Machine {
   Clock clock;
-  Place place = kNoPlace;
+  Serial place = 0;
   std::uint32_t timeline = 1;
   bool standby = false;
   Millis flush_takes = 0;
@@ -27,12 +27,15 @@ struct Machine {
   Serial run = 0;
   std::array<Counter, 64> counters{};
 
-  bool copy = false;  // for the checker: the timeline began at another place
+  // For the checker.
+  Serial name = 0;
+  UnixMs last_reading = 0;
+  UnixMs clock_was_at = 0;  // before it last went back
 };
 
 class Database {
  public:
-  Database(State& state, const Machine& machine);
+  explicit Database(State& state);
 
   // These two work on a copy of the issuer, which an interruption discards, as the server's do.
   Result<SharedPermit> extend(Machine& machine, const PermitRequest& request);
@@ -46,7 +49,7 @@ class Database {
   void flush_all() { log_.flush(log_.end()); }
   void crash();
   void fall_behind(LogPosition lag);
-  void reinstall(const Machine& machine);
+  void reinstall() { installation_ = state_->checker.next_serial(); }
 
   void note_issued(Id id, bool ordered, bool logged);
   [[nodiscard]] Worker numbers_taken(WorkerRange range) const;
@@ -65,13 +68,12 @@ class Database {
 
   struct Row {
     LocalRow columns;
-    std::uint64_t hash;
-    std::uint32_t timeline;
+    Holder holder;
   };
 
   struct Stored {
     std::array<UnixMs, 2> checkpoints{};
-    Millis margin = 0;
+    Millis lead = 0;
     std::shared_ptr<const std::vector<Row>> rows = std::make_shared<std::vector<Row>>();
 
     // For the checker.
@@ -83,24 +85,25 @@ class Database {
     [[nodiscard]] UnixMs checkpoint() const { return std::max(checkpoints[0], checkpoints[1]); }
   };
 
-  [[nodiscard]] Lineage lineage(const Machine& machine) const;
+  [[nodiscard]] Holder holder(const Machine& machine) const {
+    return {installation_, machine.timeline, machine.place};
+  }
   [[nodiscard]] const Claim* own_claim(const Machine& machine, Worker worker,
                                        LeaseSource kind) const;
   void note_claim(const Machine& machine, const PermitKey& key, Worker worker);
-  [[nodiscard]] Loss loss_in_retirement(const Machine& machine, const PermitKey& key) const;
+  [[nodiscard]] Loss loss_in_retirement(const Machine& machine) const;
   void allow_going_back();
   void allow_any_repeat();
 
   State* state_;
   Log<Stored> log_;
-  std::uint64_t hash_ = 0;
-  Place birthplace_ = kNoPlace;
-  std::uint32_t birth_timeline_ = 0;
+  Serial installation_ = 0;
 
   // For the checker.
   std::vector<Claim> claims_;
-  Permit last_granted_;           // the last permit in this run, if it was a registry's
-  bool checkpoint_seen_ = false;  // in this run
+  Permit last_granted_;            // the last permit in this run, if it was a registry's
+  Worker last_drawn_ = kNoWorker;  // in this run, unless a configured number has followed
+  bool checkpoint_seen_ = false;   // in this run
   bool last_id_logged_ = true;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/registry/rules.h"
@@ -14,6 +15,11 @@ class RegistryNode {
   explicit RegistryNode(State& state) : state_(&state) {}
 
   void serve(Message& message);
+
+  // The registry's database takes a number as any other does, and issues IDs for a window.
+  void issue_own_ids();
+  // So that the holders have all numbers to recover with.
+  void retire_own_claims();
 
   // The new leader lacks the last writes, unless it is a synchronous standby.
   void promote(std::size_t lost_writes);
@@ -32,10 +38,14 @@ class RegistryNode {
     std::vector<Grant> grants;  // sorted by worker
     std::vector<EraRow> eras;
     std::optional<Grant> last_write;
+    std::vector<std::pair<LocalRow, RegistryCopy>> claims{};  // of the database itself
+    UnixMs checkpoint = 0;
   };
 
   Result<Lease> answer(const Message& message);
   Era era();
+  Tables& next_version();
+  [[nodiscard]] std::vector<LocalRow> lease_rows() const;
   Lease store(const Grant& grant);
   void lose(std::size_t writes);
   void note_restored();
@@ -54,6 +64,7 @@ class RegistryNode {
   std::vector<Lease> granted_;
   std::vector<Grant> lost_;
   std::vector<Nonce> copied_tokens_;
+  std::vector<Lease> own_;  // under which the database has issued
 };
 
 }  // namespace idgen::sim

@@ -1,19 +1,22 @@
 #include "sim/server.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace idgen::sim {
 
 Server::Server(State& state, bool uses_registry, std::size_t databases)
     : keeper(state), state_(&state), config_{uses_registry, {}} {
-  machine.place = state.rng.bits() | 1;
-  machine.run = state.checker.next_serial();
+  machine.name = machine.place = machine.run = state.checker.next_serial();
   while (databases_.size() < databases) {
-    databases_.emplace_back(state, machine);
+    databases_.emplace_back(state);
   }
 }
 
 Outcome Server::step(std::size_t backend) {
+  if (const UnixMs before = std::exchange(machine.last_reading, now()); before > now()) {
+    machine.clock_was_at = std::max(machine.clock_was_at, before);
+  }
   try {
     return backends_[backend].step({*state_, machine, keeper, database_of(backend), key()});
   } catch (const Interruption&) {
@@ -49,6 +52,11 @@ void Server::crash() {
   paused_until = 0;
 }
 
+void Server::reboot() {
+  crash();
+  machine.place = state_->checker.next_serial();
+}
+
 void Server::restart_cleanly() {
   keeper.stop();
   for (Database& database : databases_) {
@@ -79,15 +87,14 @@ void Server::retire(std::size_t backend) {
 }
 
 void Server::promote(std::uint32_t timeline) {
-  machine.standby = machine.copy = false;
+  machine.standby = false;
   machine.timeline = std::max(timeline, machine.timeline + 1);
 }
 
 void Server::become_disk_clone() {
   crash();
   branch_histories();
-  machine.place = state_->rng.bits() | 1;
-  machine.copy = true;
+  machine.place = state_->checker.next_serial();
 }
 
 void Server::become_standby(LogPosition lag) {
@@ -103,9 +110,9 @@ void Server::become_restored_dump() {
     database.flush_all();
   }
   become_disk_clone();
-  machine.standby = machine.copy = false;
+  machine.standby = false;
   for (Database& database : databases_) {
-    database.reinstall(machine);
+    database.reinstall();
   }
 }
 
@@ -116,6 +123,7 @@ void Server::become_resumed_twin() {
 }
 
 void Server::branch_histories() {
+  machine.name = state_->checker.next_serial();
   for (Database& database : databases_) {
     database.history.branch(state_->checker.next_serial());
   }

@@ -21,6 +21,7 @@ class Server {
   void receive(const Message& message) { keeper.receive(message, now()); }
 
   void crash();
+  void reboot();
   void restart_cleanly();
   void reload(const WorkerConfig& config);
   void retire(std::size_t backend);

@@ -43,15 +43,14 @@ void run_schedules(Leases leases) {
     total.ids += report.ids;
     total.refusals += report.refusals;
     total.faults += report.faults;
-    total.siblings.pairs += report.siblings.pairs;
-    total.siblings.alike += report.siblings.alike;
+    total.draws.alike += report.draws.alike;
+    total.draws.expected += report.draws.expected;
   }
   std::cout << count << " schedules, " << total.faults << " faults, " << total.ids << " IDs, "
             << total.refusals << " refusals\n";
   EXPECT_GT(total.ids, 0);
-  // A stripe has 8 of the 64 numbers, so about one pair in 8 is alike.
-  EXPECT_LE(total.siblings.alike, 20 + total.siblings.pairs / 5)
-      << "too many standbys on one timeline chose the same number";
+  EXPECT_LE(static_cast<double>(total.draws.alike), 30 + 1.1 * total.draws.expected)
+      << "too many servers drew the same number";
 }
 
 TEST(Simulation, LocalLeases) { run_schedules(Leases::kLocal); }

@@ -48,7 +48,7 @@ class World {
     recover();
     report_.violation = state_.checker.violation();
     report_.ids = static_cast<std::int64_t>(state_.checker.ids());
-    report_.siblings = state_.checker.siblings();
+    report_.draws = state_.checker.draws();
     return report_;
   }
 
@@ -83,6 +83,7 @@ class World {
                               &World::clone_disk,
                               &World::restore_dump,
                               &World::resume_twin,
+                              &World::use_registry_database,
                               &World::spoil_network,
                               &World::cut_off_registry,
                               &World::fail_registry_over,
@@ -132,6 +133,9 @@ class World {
         server.run_keeper();
       }
     }
+    if (registry_issues_ && registry_away_until_ <= state_.time) {
+      registry_.issue_own_ids();
+    }
     deliver();  // requests
     deliver();  // their replies
   }
@@ -180,7 +184,8 @@ class World {
   // operator's only help is to retire a number where a checkpoint is far ahead.
   void recover() {
     calm_since_ = state_.time;
-    unreliable_ = false;
+    unreliable_ = registry_issues_ = false;
+    registry_.retire_own_claims();
     registry_away_until_ = 0;
     registry_.clock = {};
     registry_.leap = 0;
@@ -278,7 +283,7 @@ class World {
   }
   void cancel_call(Server& server) { server.backend(any_backend()).cancel(); }
   void crash(Server& server) {
-    server.crash();
+    rng().one_in(3) ? server.reboot() : server.crash();
     if (rng().one_in(2)) {
       step(server.machine.clock, -any_duration());
     }
@@ -377,6 +382,7 @@ class World {
   }
 
   // The registry.
+  void use_registry_database(Server& /*server*/) { registry_issues_ = !registry_issues_; }
   void spoil_network(Server& /*server*/) { unreliable_ = !unreliable_; }
   void cut_off_registry(Server& /*server*/) { registry_away_until_ = state_.time + any_duration(); }
   void fail_registry_over(Server& /*server*/) {
@@ -413,6 +419,7 @@ class World {
   std::vector<Server> servers_;
   std::vector<Message> in_flight_;
   bool unreliable_ = false;
+  bool registry_issues_ = false;
   UnixMs registry_away_until_ = 0;
   UnixMs calm_since_ = 0;
   UnixMs latest_reading_ = 0;  // of a clock that was not a year ahead

@@ -15,7 +15,7 @@ struct Report {
   std::int64_t ids = 0;
   std::int64_t refusals = 0;
   std::int64_t faults = 0;
-  Siblings siblings;
+  Draws draws;
 
   bool operator==(const Report&) const = default;
 };

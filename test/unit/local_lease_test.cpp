@@ -16,17 +16,19 @@ namespace {
 using Rows = std::vector<LocalRow>;
 
 constexpr UnixMs kNow = 5000;
-constexpr Place kHere = 7;
-constexpr ClaimRequest kRequest{{.hash = 2, .timeline = 1, .place = kHere}, {0, 4}, false};
+constexpr ClaimRequest kRequest{{0, 4}, false, 2};
 
-LocalRow own(Worker worker, UnixMs from, Place place = kHere) {
-  return {worker, LeaseSource::kLocal, true, place, from, 0};
+LocalRow own(Worker worker, UnixMs from) {
+  return {worker, LeaseSource::kLocal, true, false, from, 0};
 }
-LocalRow other(Worker worker, UnixMs from = 1) {
-  return {worker, LeaseSource::kLocal, false, kHere, from, 0};
+LocalRow other(Worker worker, UnixMs from = 1, bool other_host = false) {
+  return {worker, LeaseSource::kLocal, false, other_host, from, 0};
 }
 LocalRow quarantine(Worker worker, UnixMs until) {
-  return {worker, LeaseSource::kRetired, false, kHere, 1, until};
+  return {worker, LeaseSource::kRetired, false, false, 1, until};
+}
+LocalRow grant(Worker worker, UnixMs until) {
+  return {worker, LeaseSource::kRegistry, false, false, 1, until};
 }
 
 LocalLease choose(Rows rows, const ClaimRequest& request = kRequest) {
@@ -34,10 +36,13 @@ LocalLease choose(Rows rows, const ClaimRequest& request = kRequest) {
   return choose_local_lease(rows, request, kNow);
 }
 
-// Requests of one database of the default layout.
-ClaimRequest on_timeline(std::uint32_t timeline, std::uint64_t hash, Place place = kHere,
-                         Place birthplace = kNoPlace) {
-  return {{hash, timeline, place, birthplace}, {0, 1024}, false};
+// All that a draw can give.
+std::set<Worker> possible(const Rows& rows, WorkerRange range) {
+  std::set<Worker> chosen;
+  for (int random = 0; random < range.count; ++random) {
+    chosen.insert(choose(rows, {range, false, static_cast<std::uint64_t>(random)}).worker);
+  }
+  return chosen;
 }
 
 void expect_lease(const LocalLease& lease, Choice choice, Worker worker, UnixMs not_before) {
@@ -46,17 +51,15 @@ void expect_lease(const LocalLease& lease, Choice choice, Worker worker, UnixMs 
   EXPECT_EQ(lease.not_before, not_before);
 }
 
-// As in 0.1.0, whose servers may run beside this one's.
-RC_GTEST_PROP(LocalLease, BeginsTheStripesAtTheHash, (std::uint64_t hash, std::uint8_t turn)) {
-  const LocalLease lease = choose({}, on_timeline(turn + 1, hash));
-  RC_ASSERT(lease.choice == Choice::kNew && lease.not_before == 0);
-  RC_ASSERT((lease.worker - hash) % 32 == turn % 32U);
-}
-
 TEST(LocalLease, KeepsTheHoldersNewestClaim) {
-  const LocalLease lease = choose({own(0, 10), own(1, 30), own(3, 20), other(2, 40)});
+  const LocalLease lease = choose({own(0, 10), own(1, 30), own(3, 20), other(2, 25)});
   expect_lease(lease, Choice::kKept, 1, 0);
   EXPECT_EQ(lease.claimed_at, 30);
+}
+
+TEST(LocalLease, ClaimsItsNumberAgainAfterALaterClaim) {
+  expect_lease(choose({own(1, 30), other(2, 40)}), Choice::kNew, 1, 0);
+  expect_lease(choose({own(1, 30), other(2, kNow + 1)}), Choice::kKept, 1, 0);
 }
 
 TEST(LocalLease, LetsAQuarantineEndOnlyTheClaimsBeforeIt) {
@@ -65,7 +68,7 @@ TEST(LocalLease, LetsAQuarantineEndOnlyTheClaimsBeforeIt) {
 }
 
 TEST(LocalLease, TakesAConfiguredNumberOverButHonoursItsQuarantine) {
-  const ClaimRequest configured{{0, 1, kHere}, {3, 1}, true};
+  const ClaimRequest configured{{3, 1}, true, 0};
   expect_lease(choose({own(0, 1), other(3), quarantine(3, 9000), quarantine(3, 7000)}, configured),
                Choice::kNew, 3, 9000);
 }
@@ -77,12 +80,12 @@ TEST(LocalLease, KeepsTheNumberInUseOnlyIfItHasNoRow) {
   EXPECT_NE(choose({quarantine(1, 9000)}, request).worker, 1);
 }
 
-TEST(LocalLease, ReusesByPlaceOneOfTheOlderNumbersThatAreOutOfQuarantine) {
+TEST(LocalLease, ReusesOneOfTheOlderNumbersThatAreOutOfQuarantine) {
   const Rows rows{other(0, 5),  other(0, 50),      other(1, 40),
                   other(2, 30), quarantine(2, 35), quarantine(3, kNow + 1)};
   std::set<Worker> chosen;
-  for (Place place = 1; place < 20; ++place) {
-    const LocalLease lease = choose(rows, {{2, 1, place}, {0, 4}, false});
+  for (std::uint64_t random = 1; random < 20; ++random) {
+    const LocalLease lease = choose(rows, {{0, 4}, false, random});
     expect_lease(lease, Choice::kReused, lease.worker, lease.worker == 2 ? 35 : 0);
     chosen.insert(lease.worker);
   }
@@ -98,8 +101,8 @@ TEST(LocalLease, SaysWhenTheFirstQuarantineEnds) {
 TEST(LocalLease, UsesEveryNumberBeforeReusingOne) {
   Rows rows;
   std::set<Worker> used;
-  for (std::uint32_t timeline = 1; timeline <= 128; ++timeline) {
-    const LocalLease lease = choose(rows, {{77, timeline, kHere}, {128, 128}, false});
+  for (std::uint64_t turn = 1; turn <= 128; ++turn) {
+    const LocalLease lease = choose(rows, {{128, 128}, false, turn * 77});
     ASSERT_EQ(lease.choice, Choice::kNew);
     used.insert(lease.worker);
     rows.push_back(other(lease.worker));
@@ -110,79 +113,63 @@ TEST(LocalLease, UsesEveryNumberBeforeReusingOne) {
 }
 
 TEST(LocalLease, CopesWithTheNarrowestAndWidestRanges) {
-  expect_lease(choose({}, {{9, 7, kHere}, {0, 1}, false}), Choice::kNew, 0, 0);
-  EXPECT_EQ(choose({}, {{0, 1024, kHere}, {0, 1 << kMaxWorkerBits}, false}).worker % 1024, 1023);
+  expect_lease(choose({}, {{0, 1}, false, 9}), Choice::kNew, 0, 0);
+  EXPECT_EQ(choose({}, {{0, 1 << kMaxWorkerBits}, false, UINT64_MAX}).worker,
+            (1 << kMaxWorkerBits) - 1);
 }
 
-RC_GTEST_PROP(LocalLease, SeparatesNearTimelinesWhateverRowsEachHasSeen, (std::uint64_t hash)) {
-  const auto first = *rc::gen::inRange<std::uint32_t>(1, 200);
-  std::set<Worker> chosen;
-  for (std::uint32_t timeline = first; timeline < first + 32; ++timeline) {
-    // Fewer than 32 rows, and where they matter: on numbers that timelines would choose.
-    Rows seen;
-    for (int count = *rc::gen::inRange(0, 32); count > 0; --count) {
-      const auto owner = *rc::gen::element(first, timeline, timeline + 1);
-      seen.push_back(other(choose(seen, on_timeline(owner, hash)).worker));
-    }
-    RC_ASSERT(chosen.insert(choose(seen, on_timeline(timeline, hash, timeline)).worker).second);
-  }
-}
-
-RC_GTEST_PROP(LocalLease, GivesAFreeNumberThatTheNextTimelineDoesNotGet, (std::uint64_t hash)) {
+RC_GTEST_PROP(LocalLease, DrawsFromExactlyTheNumbersWithoutARow, ()) {
   Rows rows;
-  const auto taken = *rc::gen::container<std::vector<Worker>>(rc::gen::inRange(0, 24));
-  for (const Worker worker : taken) {
+  std::set<Worker> free;
+  for (Worker worker = 16; worker < 32; ++worker) {
+    free.insert(worker);
+  }
+  for (const Worker worker : *rc::gen::container<std::vector<Worker>>(rc::gen::inRange(0, 24))) {
     rows.push_back(other(worker));
+    free.erase(worker);
   }
-  const auto timeline = *rc::gen::inRange<std::uint32_t>(1, 100);
-  const WorkerRange range{16, 16};
-  const Worker worker = choose(rows, {{hash, timeline, kHere}, range, false}).worker;
-  RC_ASSERT(range.contains(worker));
-  RC_ASSERT(std::count(taken.begin(), taken.end(), worker) == 0);
-  RC_ASSERT(choose(rows, {{hash, timeline + 1, kHere + 1}, range, false}).worker != worker);
+  RC_ASSERT(possible(rows, {16, 16}) == free);
 }
 
-TEST(LocalLease, CarriesOverAClaimWithoutAPlaceUnlessItIsACopy) {
-  const LocalRow old = own(1, 10, kNoPlace);
-  expect_lease(choose({old}), Choice::kCarriedOver, 1, 0);
-  expect_lease(choose({old, own(1, 20)}), Choice::kKept, 1, 0);
-  EXPECT_NE(choose({old, own(1, 20, kHere + 1)}).worker, 1);
-  EXPECT_NE(choose({old}, {{2, 1, kHere, kHere + 1}, {0, 4}, false}).worker, 1);
+TEST(LocalLease, NeverReusesTheNewestNumberWhileThereIsAnother) {
+  EXPECT_EQ(possible({other(0, 20), other(1, 10)}, {0, 2}), std::set{1});
+  EXPECT_EQ(possible({other(0, 20), quarantine(1, 9000)}, {0, 2}), std::set{0});
 }
 
-TEST(LocalLease, SaysWhenAConfiguredNumberIsAnotherServers) {
-  const ClaimRequest configured{{0, 1, kHere}, {3, 1}, true};
-  EXPECT_EQ(choose({own(3, 1, kHere + 1)}, configured).choice, Choice::kReused);
+TEST(LocalLease, DrawsWellAboveItsGrantsAndPassesOverLiveOnes) {
+  EXPECT_EQ(possible({grant(0, 9000), grant(1, 10)}, {0, 8}), (std::set{5, 6, 7}));
+  EXPECT_EQ(possible({grant(0, 10), grant(1, 9000)}, {0, 2}), std::set{0});
+}
+
+TEST(LocalLease, SaysWhenAConfiguredNumberWasLastClaimedOnAnotherHost) {
+  const ClaimRequest configured{{3, 1}, true, 0};
+  EXPECT_EQ(choose({other(3, 1, true)}, configured).choice, Choice::kReused);
   EXPECT_EQ(choose({other(3)}, configured).choice, Choice::kNew);
+  EXPECT_EQ(choose({other(3, 1, true), other(3, 2)}, configured).choice, Choice::kNew);
 }
 
-RC_GTEST_PROP(LocalLease, GivesACopyNeitherItsOriginsNumberNorThatOfTheNextPromotion,
-              (std::uint64_t hash)) {
-  const Worker origin = choose({}, on_timeline(1, hash, kHere, kHere)).worker;
-  const auto place = *rc::gen::inRange<Place>(kHere + 1, 1'000'000);
-  for (const Rows& seen : {Rows{}, Rows{own(origin, 1)}}) {
-    const Worker copy = choose(seen, on_timeline(1, hash, place, kHere)).worker;
-    RC_ASSERT(copy != origin);
-    RC_ASSERT((copy - hash) % 32 != 1U);
-  }
-}
-
-// The share of pairs of places that get the same number.
-double collisions(const Rows& seen, std::uint32_t timeline, Place birthplace) {
-  constexpr int kPlaces = 2000;
+TEST(LocalLease, LetsCopiesMeetOnlyAsOftenAsUnrelatedServers) {
+  constexpr int kCopies = 2000;
   std::mt19937_64 random(1);
   std::array<int, 1024> holders{};
   int pairs = 0;
-  for (int i = 0; i < kPlaces; ++i) {
-    pairs += holders[choose(seen, on_timeline(timeline, 99, random() >> 24, birthplace)).worker]++;
+  for (int i = 0; i < kCopies; ++i) {
+    pairs += holders[choose({other(3)}, {{0, 1024}, false, random()}).worker]++;
   }
-  return pairs / (kPlaces * (kPlaces - 1) / 2.0);
+  EXPECT_LT(pairs / (kCopies * (kCopies - 1) / 2.0), 1.0 / 950);
+  EXPECT_EQ(holders[3], 0);
 }
 
-TEST(LocalLease, SpreadsCopiesOverAllNumbersAndPromotionsOverAStripe) {
-  EXPECT_LT(collisions({own(3, 1)}, 1, kNoPlace), 1.0 / 900);
-  EXPECT_LT(collisions({}, 1, kHere), 1.0 / 900);
-  EXPECT_LT(collisions({other(3)}, 2, kNoPlace), 1.0 / 31.5);
+TEST(LiveClaims, AreThoseThatNoClaimHadSupersededByThen) {
+  const Rows rows{other(0, 10), other(1, 20), other(2, 30),
+                  own(3, 5),    other(4, 25), quarantine(4, 26)};
+  std::set<Worker> live;
+  for (const LocalRow& row : rows) {
+    if (LiveClaims(rows, 29).includes(row)) {
+      live.insert(row.worker);
+    }
+  }
+  EXPECT_EQ(live, (std::set{1, 2, 3}));
 }
 
 TEST(WorkerConstraint, NarrowsTheRangeToADatacenterOrANumber) {

@@ -17,7 +17,8 @@ constexpr PermitKey kFleet{.installation = 1, .layout = {.epoch = 0}, .config = 
 struct Store {
   std::array<UnixMs, 2> copies{};
   UnixMs durable = 0;
-  Millis margin = 0;
+  Millis lead = 0;
+  std::uint64_t draws = 0;
   LogPosition writes = 0;
   LogPosition flushed = 0;
   UnixMs now = 0;
@@ -36,11 +37,11 @@ struct Store {
     value(copy) = time;
     return ++writes;
   }
-  LogPosition raise(CheckpointCopy copy, UnixMs time, Millis new_margin) {
-    margin = new_margin;
+  LogPosition raise(CheckpointCopy copy, UnixMs time) {
     return set(copy, std::max(value(copy), time));
   }
-  [[nodiscard]] Millis stored_margin() const { return margin; }
+  [[nodiscard]] Millis read_lead() const { return lead; }
+  void set_lead(Millis value) { lead = value; }
   void flush(LogPosition position) {
     if (position == writes && std::exchange(flushed, writes) != writes) {
       durable = value();
@@ -51,14 +52,14 @@ struct Store {
   [[nodiscard]] UnixMs wall_clock() const { return now; }
   [[nodiscard]] Millis monotonic_clock() const { return now; }
   [[nodiscard]] bool is_standby() const { return standby; }
-  static Lineage lineage() { return {.hash = 0, .timeline = 1, .place = 1}; }
+  std::uint64_t random() { return ++draws; }
   std::optional<std::span<const LocalRow>> lease_rows() {
     std::stable_sort(rows.begin(), rows.end(),
                      [](auto& a, auto& b) { return a.worker < b.worker; });
     return table_locked ? std::nullopt : std::optional{std::span(rows_given.emplace_back(rows))};
   }
   void add_lease_row(Worker worker, LeaseSource source, UnixMs from, UnixMs until) {
-    rows.push_back({worker, source, true, 1, from, until});
+    rows.push_back({worker, source, true, false, from, until});
   }
   static UnixMs last_issued(const Layout& /*layout*/, Worker /*worker*/) { return 0; }
   void report(IssuerAlert alert, Worker /*worker*/, const PermitKey& /*previous*/) {
@@ -163,6 +164,28 @@ TEST_F(Issuer, ServesAtOnceAfterARetirementUnderAnotherNumber) {
   EXPECT_EQ(quarantined_until(*store.lease_rows(), old), 901'000);
 }
 
+TEST_F(Issuer, RetiresOnlyTheNumbersThatMayReachPastThePresent) {
+  for (Worker worker = 0; worker < 1024; ++worker) {
+    store.rows.push_back({worker, LeaseSource::kLocal, false, false, worker + 1, 0});
+  }
+  const Worker ahead = local(900'000)->permit.worker;
+  store.now = 4999;
+  EXPECT_TRUE(issuer.retire(store, kLocal, kWindow));
+  EXPECT_TRUE(local(5000)->permit.covers(5000));
+  for (Worker worker = 0; worker < 1024; ++worker) {
+    EXPECT_EQ(quarantined_until(*store.lease_rows(), worker) > 0,
+              worker == ahead || worker == 1023);
+  }
+  expected_alerts.assign(2, IssuerAlert::kWorkerReused);
+}
+
+TEST_F(Issuer, KeepsItsDrawWhileItWaitsForTheClock) {
+  store.value() = 6000;
+  const Worker drawn = local(5000)->permit.worker;
+  EXPECT_EQ(local(5500)->permit.worker, drawn);
+  EXPECT_EQ(local(6000)->permit.worker, drawn);
+}
+
 TEST_F(Issuer, GivesUpANumberWhoseCheckpointIsLost) {
   const Worker old = local(5000)->permit.worker;
   issuer = {};
@@ -186,8 +209,8 @@ TEST_F(Issuer, PreviewsWhatItWouldDoAndWritesNothing) {
   EXPECT_EQ(store.writes, 0);
   EXPECT_TRUE(store.rows.empty());
   const Permit actual = local(7000)->permit;
-  EXPECT_EQ(preview.worker, actual.worker);
   EXPECT_EQ(preview.from, actual.from);
+  EXPECT_EQ(issuer.preview(store, {kLocal, std::nullopt, kWindow})->permit.worker, actual.worker);
 }
 
 TEST_F(Issuer, AddsNoMarginForOneStall) {
@@ -206,7 +229,7 @@ TEST_F(Issuer, OutrunsASlowDiskAndTellsTheNextRun) {
   issuer = {};
   const SharedPermit after_restart = granted(14'000);
   EXPECT_EQ(after_restart.permit.from, 18'000);
-  EXPECT_EQ(after_restart.margin, 6000);
+  EXPECT_EQ(after_restart.lead, 7000);
 }
 
 }  // namespace

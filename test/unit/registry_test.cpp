@@ -25,12 +25,14 @@ Grant others(Worker worker, UnixMs until) {
 Grant own(UnixMs until) { return {{2, 1000, until}, 1000, kFirstEra.began, kToken}; }
 
 ClaimPlan claim(const Grants& grants, UnixMs now, WorkerRange range = kRange, Era era = kFirstEra) {
-  return plan_claim(grants, kToken, range, era, now, kTtl);
+  return plan_claim(grants, {}, kToken, range, era, now, kTtl);
 }
 
 // These two return an empty lease for a refusal.
 Lease renew(const Grant& stored, UnixMs replaces, UnixMs now, Era era = kFirstEra) {
-  return plan_renewal(stored, kToken, replaces, kAttempt, era, now, kTtl).value_or(Grant{}).lease;
+  return plan_renewal(stored, {}, kToken, replaces, kAttempt, era, now, kTtl)
+      .value_or(Grant{})
+      .lease;
 }
 
 Lease release(const Grant& stored, UnixMs replaces, UnixMs used_until) {
@@ -41,6 +43,17 @@ TEST(Claim, TakesTheLowestFreeNumberOfItsRange) {
   const Grants grants{others(0, 9000), others(2, 9000)};
   EXPECT_EQ(claim(grants, 5000).grant.lease, (Lease{1, 5000, 15'000}));
   EXPECT_EQ(claim(grants, 5000, {2, 2}).grant.lease.worker, 3);
+}
+
+TEST(Claim, PassesOverTheNumbersOfItsOwnDatabase) {
+  const std::vector<LocalRow> rows{{0, LeaseSource::kLocal, false, false, 1000, 0},
+                                   {1, LeaseSource::kLocal, true, false, 4000, 0},
+                                   {2, LeaseSource::kRetired, true, false, 1, 9000}};
+  const auto lowest_at = [&](UnixMs now) {
+    return plan_claim({}, rows, kToken, kRange, kFirstEra, now, kTtl).grant.lease.worker;
+  };
+  EXPECT_EQ(lowest_at(4000 + kSafetyMargin - 1), 3);
+  EXPECT_EQ(lowest_at(4000 + kSafetyMargin), 0);
 }
 
 TEST(Claim, WaitsForTheMarginAfterALease) {
@@ -194,16 +207,6 @@ TEST_F(Eras, AFailoverBackIsAFailoverToo) {
   EXPECT_TRUE(current_era(eras, kAtA));
   eras.push_back({kAtB, {.began = 20'000, .claims_from = 33'000}});
   EXPECT_EQ(era_at(kAtA).claims_from, facts.now + kWait);
-}
-
-TEST_F(Eras, OneWithoutAPlaceGoesOnWhereItIsFoundFirst) {
-  eras = {{{7, 5, 1}, kFirstEra}};
-  const Era era = era_at(kAtA);
-  EXPECT_EQ(era.began, kFirstEra.began);
-  EXPECT_EQ(era.claims_from, 0);
-  eras.push_back({kAtA, era});
-  EXPECT_TRUE(current_era(eras, kAtA));
-  EXPECT_EQ(era_at(kAtB).claims_from, facts.now + kWait);
 }
 
 }  // namespace

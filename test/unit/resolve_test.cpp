@@ -21,6 +21,9 @@ TEST(ResolveLayout, PrefersTheRowToTheCommentToTheDefault) {
       {{.row = kA}, {Source::kRow, kA}},
       {{.row = kA, .comment = kB}, {Source::kRow, kA}},
       {{.row = kA, .comment_invalid = true}, {Source::kRow, kA}},
+      {{.named = kA}, {Source::kNamed, kA}},
+      {{.comment = kB, .named = kA}, {Source::kComment, kB}},
+      {{.named = kA, .other_named = kB}, {Source::kNamesDiffer, std::nullopt}},
       {{.comment_invalid = true}, {Source::kCommentInvalid, std::nullopt}},
       {{.row = kA, .other_row = kB, .comment = kA}, {Source::kRowsDiffer, std::nullopt}},
   };
@@ -63,7 +66,7 @@ TEST(PlanLayoutChange, Configure) {
 }
 
 TEST(PlanLayoutChange, Require) {
-  constexpr LayoutChange kOfA{kRequire, kA};
+  constexpr LayoutChange kOfA{kRequireOrSet, kA};
   expect_plans({
       {"new", {}, kOfA, {kAddRow, kA}},
       {"the default", {}, {kRequire, kDefault}, {kKeep, kDefault}},
@@ -73,6 +76,9 @@ TEST(PlanLayoutChange, Require) {
       {"configured as the default", {.row = kDefault}, kOfA, {kRefuse, kDefault, kA}},
       {"configured, by the comment", {.comment = kB}, kOfA, {kRefuse, kB, kA}},
       {"a copy", {.used = true}, kOfA, {kRefuse, kDefault, kA}},
+      {"by a role that may not configure", {}, {kRequire, kA}, {kRefuse, kDefault, kA}},
+      {"named by a default", {.named = kA}, {kRequire, kA}, {kAddRow, kA}},
+      {"a default names another", {.named = kB}, kOfA, {kRefuse, kB, kA}},
       {"frozen", {.frozen = kDefault}, kOfA, {kRefuse, kDefault, kA}},
       {"a migration that rolled back", {.frozen = kA, .used = true}, kOfA, {kAddRow, kA}},
       {"two rows", {.row = kA, .other_row = kB}, kOfA, {kUnreadable}},

@@ -1,6 +1,3 @@
-SELECT setval('idgen._birthplace'::regclass, idgen._this_place());
-GRANT SELECT ON idgen._birthplace TO PUBLIC;
-
 -- Columns that 0.1.0 adopted still own their sequences, which frameworks would set to an issued ID. This
 -- does what idgen.adopt() now does, without calling into the schema idgen. Each sequence stays locked
 -- until the update ends, so only as many are taken as always fit.

@@ -4,8 +4,5 @@ CREATE CAST (pg_catalog.varchar AS @extschema@.snowflake_layout) WITH INOUT AS I
 CREATE DOMAIN idgen._timestamptz AS pg_catalog.timestamptz;
 COMMENT ON DOMAIN idgen._timestamptz IS 'internal: a timestamptz that loses ties between overloaded functions';
 
-CREATE SEQUENCE idgen._birthplace MINVALUE 0 START 0;
-COMMENT ON SEQUENCE idgen._birthplace IS 'internal: where the extension was created';
-
 CREATE TYPE idgen._column AS (tbl regclass, col name);
 COMMENT ON TYPE idgen._column IS 'internal: a column of a table';

@@ -1,1 +1,2 @@
-REVOKE EXECUTE ON FUNCTION idgen._this_place() FROM PUBLIC;
+GRANT SELECT ON idgen._checkpoint_lead TO PUBLIC;
+GRANT UPDATE ON SEQUENCE idgen._checkpoint_lead TO pg_database_owner;

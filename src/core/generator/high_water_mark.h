@@ -19,12 +19,13 @@ enum class CheckpointCopy : std::uint8_t { kDumped, kSpare };
 
 // What is written survives a crash only after flush(), and then with all that was written before.
 template <typename Store>
-concept CheckpointStore = requires(Store store, CheckpointCopy copy, UnixMs time, Millis margin,
+concept CheckpointStore = requires(Store store, CheckpointCopy copy, UnixMs time, Millis lead,
                                    LogPosition position) {
   { store.read(copy) } -> std::same_as<UnixMs>;
-  // Never lowers the value. The margin, which a slow disk adds to the window, is stored with it.
-  { store.raise(copy, time, margin) } -> std::same_as<LogPosition>;
-  { store.stored_margin() } -> std::same_as<Millis>;
+  { store.raise(copy, time) } -> std::same_as<LogPosition>;  // never lowers the value
+  // How far ahead of the clock the checkpoint was written. Dumps carry this too.
+  { store.read_lead() } -> std::same_as<Millis>;
+  store.set_lead(lead);
   { store.set(copy, time) } -> std::same_as<LogPosition>;
   store.flush(position);
 };
@@ -42,7 +43,7 @@ class HighWaterMark {
     if (const UnixMs stored = read_checkpoint(store); stored > written_) {
       floor_ = std::max(floor_, stored);
       written_ = durable_ = stored;
-      margin_ = store.stored_margin();
+      lead_ = store.read_lead();
     }
   }
 
@@ -56,6 +57,8 @@ class HighWaterMark {
     return lowered;
   }
 
+  void skip_to(UnixMs time) { floor_ = std::max(floor_, time); }
+
   // What is left of the lease. A new number begins where the old one's permits end, which keeps the
   // IDs in order.
   [[nodiscard]] Permit begin(Permit lease) {
@@ -67,15 +70,14 @@ class HighWaterMark {
     return lease;
   }
 
-  // Moves the checkpoint on if half of the window is used, and cuts the permit off where it is
+  // Moves the checkpoint on if half of the lead is used, and cuts the permit off where it is
   // durable. The permit comes from begin(), and covers `now`.
-  [[nodiscard]] Permit extend(CheckpointStore auto& store, Permit permit, UnixMs now, Millis window,
-                              Millis margin) {
-    // The last write has had a quarter of a window to reach the disk by itself.
+  [[nodiscard]] Permit extend(CheckpointStore auto& store, Permit permit, UnixMs now, Millis lead) {
+    // The last write has had a quarter of the lead to reach the disk by itself.
     flush(store);
-    if (written_ - now <= (window + margin) / 2) {
-      margin_ = margin;
-      write(store, now + window + margin);
+    if (written_ - now <= lead / 2) {
+      lead_ = lead;
+      write(store, now + lead);
     }
     if (now >= durable_) {
       flush(store);
@@ -100,7 +102,7 @@ class HighWaterMark {
 
   [[nodiscard]] UnixMs written() const { return written_; }
   [[nodiscard]] UnixMs reach() const { return std::max(written_, permits_end_); }
-  [[nodiscard]] Millis margin() const { return margin_; }
+  [[nodiscard]] Millis lead() const { return lead_; }
 
  private:
   Permit cut_off(Permit permit, UnixMs ceiling) {
@@ -111,8 +113,11 @@ class HighWaterMark {
 
   // The spare comes last, so that a crash between the two does not look like a restore.
   void write(CheckpointStore auto& store, UnixMs time) {
-    store.raise(CheckpointCopy::kDumped, time, margin_);
-    position_ = store.raise(CheckpointCopy::kSpare, time, margin_);
+    if (store.read_lead() != lead_) {
+      store.set_lead(lead_);
+    }
+    store.raise(CheckpointCopy::kDumped, time);
+    position_ = store.raise(CheckpointCopy::kSpare, time);
     written_ = time;
   }
 
@@ -126,7 +131,7 @@ class HighWaterMark {
   UnixMs permits_end_ = 0;  // of the latest that was handed out
   UnixMs written_ = 0;
   UnixMs durable_ = 0;
-  Millis margin_ = 0;         // the part of written_ that a slow disk added
+  Millis lead_ = 0;           // the window and a slow disk's margin, when written_ was written
   LogPosition position_ = 0;  // of the write of written_
 };
 

@@ -29,41 +29,29 @@ struct WorkerConfig {
   return config.constraint.worker_id ? LeaseSource::kConfigured : LeaseSource::kLocal;
 }
 
-// A hash of where a server runs. It tells a copy of a server from the server itself.
-using Place = std::uint64_t;
-inline constexpr Place kNoPlace = 0;  // in the rows of version 0.1.0
-
-// Rows are only added. A claim has no end. A row with an end is a quarantine: the number may not be
-// used until then, and every claim of it that began earlier is over.
+// Rows are only added. A claim has no end. A row with an end is a quarantine, or a grant that this
+// database has made as a registry: the number may not be used until then, and every claim of it
+// that began earlier is over.
 struct LocalRow {
   Worker worker;
   LeaseSource source;
-  bool same_timeline;  // written by this installation of the extension, on its present timeline
-  Place place;
+  bool own;  // written by this installation of the extension, on this timeline, in this place
+  bool other_host;  // written under another host name or port
   UnixMs valid_from;
   UnixMs valid_until;  // zero for a claim
 };
 
-// What a database knows about where it comes from, and where it runs.
-struct Lineage {
-  std::uint64_t hash;      // of what all its copies and timelines share
-  std::uint32_t timeline;  // from 1
-  Place place;
-  Place birthplace = kNoPlace;  // where the extension was created, if that was on this timeline
-};
-
 struct ClaimRequest {
-  Lineage lineage;
   WorkerRange range;
   bool configured;            // the range is one number, to be taken whoever has it
+  std::uint64_t random;       // decides a draw
   Worker in_use = kNoWorker;  // kept if its row has been deleted
 };
 
 enum class Choice : std::uint8_t {
-  kKept,         // this server has a claim
-  kCarriedOver,  // it has one without a place, so a row must be added
-  kNew,          // a row must be added
-  kReused,       // likewise, and another server may still use the number
+  kKept,    // this server has a claim
+  kNew,     // a row must be added
+  kReused,  // likewise, and another server may still use the number
   kNoneFree,
 };
 
@@ -74,7 +62,10 @@ struct LocalLease {
   std::optional<UnixMs> claimed_at{};  // of the claim that this server has
 };
 
-// In all three, the rows are sorted by worker.
+// In all of these, the rows are sorted by worker.
+
+// A server that finds its own claim keeps that number. Any other draws at random from the numbers
+// that have no row, or else from those that have been unused for longest.
 [[nodiscard]] LocalLease choose_local_lease(std::span<const LocalRow> rows,
                                             const ClaimRequest& request, UnixMs now);
 
@@ -84,8 +75,22 @@ struct LocalLease {
 // The same, counting only idgen.retire_worker(), and not what this database grants as a registry.
 [[nodiscard]] UnixMs retired_until(std::span<const LocalRow> rows, Worker worker);
 
-[[nodiscard]] inline bool is_open_claim(std::span<const LocalRow> rows, const LocalRow& row) {
-  return row.valid_until == 0 && row.valid_from >= quarantined_until(rows, row.worker);
-}
+// When the number was last claimed, or zero.
+[[nodiscard]] UnixMs last_claimed(std::span<const LocalRow> rows, Worker worker);
+
+// The claims under which the database may have issued IDs later than a given time, or may yet. A
+// claim that a later one has superseded has no IDs beyond the start of that later one.
+class LiveClaims {
+ public:
+  LiveClaims(std::span<const LocalRow> rows, UnixMs time);
+
+  [[nodiscard]] bool includes(const LocalRow& row) const;
+  [[nodiscard]] bool has_number(Worker worker) const;
+  [[nodiscard]] bool is_superseded(const LocalRow& row) const { return row.valid_from < since_; }
+
+ private:
+  std::span<const LocalRow> rows_;
+  UnixMs since_ = 0;  // the start of the claim that was the newest at that time
+};
 
 }  // namespace idgen

@@ -8,6 +8,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "core/base/result.h"
 #include "core/generator/high_water_mark.h"
@@ -39,7 +40,7 @@ struct SharedPermit {
 
   Permit permit;          // empty until the clock reaches its beginning
   UnixMs refresh_at = 0;  // from then on, backends try for the next
-  Millis margin = 0;      // by which a slow disk may have put its beginning off
+  Millis lead = 0;        // of the checkpoint, and so how far ahead of the clock it may begin
 
   [[nodiscard]] bool is_fresh(UnixMs now) const { return permit.covers(now) && now < refresh_at; }
 
@@ -49,10 +50,12 @@ struct SharedPermit {
   }
 };
 
-// A permit can begin a window ahead of a true clock, and a lease begins by the registry's clock.
+// A permit can begin where the checkpoint was written, which may have been under a wider window
+// than today's. A lease begins by the registry's clock.
 [[nodiscard]] constexpr ClockPolicy clock_policy_for(const WorkerConfig& config,
-                                                     Millis max_clock_wait, Millis window) {
-  return {max_clock_wait, window + (config.uses_registry ? kMaxClockOffset : 0)};
+                                                     Millis max_clock_wait, Millis window,
+                                                     Millis lead) {
+  return {max_clock_wait, std::max(window, lead) + (config.uses_registry ? kMaxClockOffset : 0)};
 }
 
 enum class IssuerAlert : std::uint8_t {
@@ -70,7 +73,7 @@ concept IssuerStore = CheckpointStore<Store> &&
   { store.wall_clock() } -> std::same_as<UnixMs>;
   { store.monotonic_clock() } -> std::same_as<Millis>;
   { store.is_standby() } -> std::same_as<bool>;
-  { store.lineage() } -> std::same_as<Lineage>;
+  { store.random() } -> std::same_as<std::uint64_t>;
   // Sorted by worker, and unchanged by later calls. Empty if the table is locked.
   { store.lease_rows() } -> std::same_as<std::optional<std::span<const LocalRow>>>;
   // Durable when it returns. The end is zero for a claim.
@@ -141,18 +144,26 @@ class PermitIssuer {
       }
     }
     const UnixMs now = tick_start_at(key.layout, store.wall_clock());
+    // Kept until the draw has its row, so that calls which wait for the clock agree on the number.
+    random_ = random_ != 0 ? random_ : store.random();
     const auto lease = choose_and_check(store, request, now);
     if (!lease) {
       return lease.error();
     }
 
-    const Permit limits = mark_.begin(limits_of(*lease, request));
-    SharedPermit next{{limits.worker, limits.from, limits.from}, limits.from, mark_.margin()};
+    const Permit allowed = limits_of(*lease, request);
+    // A restart loses the counter that databases share, and another of them may have used the
+    // present tick before it. No restart fits into a millisecond.
+    if (key.layout.tick_ms > 1 && now < allowed.until && !std::exchange(has_begun_, true)) {
+      mark_.skip_to(now + key.layout.tick_ms);
+    }
+    const Permit limits = mark_.begin(allowed);
+    SharedPermit next{{limits.worker, limits.from, limits.from}, limits.from, mark_.lead()};
     if (limits.covers(now)) {
-      const Millis margin = slow_disk_.at(began);
-      next.permit = standby ? mark_.extend_unlogged(limits, now, request.window + margin)
-                            : mark_.extend(store, limits, now, request.window, margin);
-      next.refresh_at = now + std::max<Millis>((request.window + margin) / 4, 1);
+      const Millis lead = request.window + slow_disk_.at(began);
+      next.permit = standby ? mark_.extend_unlogged(limits, now, lead)
+                            : mark_.extend(store, limits, now, lead);
+      next.refresh_at = now + std::max<Millis>(lead / 4, 1);
       IDGEN_ASSERT(next.permit.covers(now));
       IDGEN_ASSERT(standby || next.permit.until <= mark_.written());
       record_use(store, key, *lease, now);
@@ -177,36 +188,32 @@ class PermitIssuer {
       return lease.error();
     }
     const Permit limits = mark.begin(limits_of(*lease, request));
-    return SharedPermit{limits, limits.until, mark.margin()};
+    return SharedPermit{limits, limits.until, mark.lead()};
   }
 
-  // Puts every number that the database may have used into quarantine for as far as its IDs reach,
+  // Puts every number whose IDs may reach past the present into quarantine for as far as they do,
   // and then sets the checkpoint back to the clock. Returns the quarantine's end, or nothing if the
   // settings ask for one of those numbers. Not on a standby, and the lease table is not locked.
   [[nodiscard]] std::optional<UnixMs> retire(IssuerStore auto& store, const PermitKey& key,
                                              Millis window) {
     const auto rows = store.lease_rows();
     IDGEN_ASSERT(rows && !store.is_standby());
-    const std::optional<Worker> configured = key.config.constraint.worker_id;
-    if (std::ranges::any_of(*rows, [&](const LocalRow& row) {
-          return row.worker == configured && is_open_claim(*rows, row);
-        })) {
+    const UnixMs now = store.wall_clock();
+    const LiveClaims live(*rows, now);
+    if (const auto configured = key.config.constraint.worker_id;
+        configured && live.has_number(*configured)) {
       return std::nullopt;
     }
-    const UnixMs now = store.wall_clock();
     // setval() can leave any value in the checkpoint, but no ID lies beyond the layout's end.
     const UnixMs reach = std::max(mark_.reach(), read_checkpoint(store));
     const UnixMs until = std::max(std::min(reach, key.layout.end()), now + 1);
 
-    // The next choice has no row, but it had one if rows were deleted.
-    if (!configured && !key.config.uses_registry) {
-      const LocalLease next = choose_local_lease(*rows, claim_request(store, key), now);
-      if (next.choice == Choice::kNew) {
-        quarantine(store, next.worker, now, until);
-      }
+    // A script may have deleted the claim of the number in use.
+    if (drawn_ != kNoWorker && !live.has_number(drawn_)) {
+      quarantine(store, drawn_, now, until);
     }
     for (const LocalRow& row : *rows) {
-      if (is_open_claim(*rows, row)) {
+      if (live.includes(row)) {
         quarantine(store, row.worker, row.valid_from, until);
       }
     }
@@ -244,7 +251,7 @@ class PermitIssuer {
     if (granted) {
       return LocalLease{Choice::kKept, granted->worker, retired_until(*rows, granted->worker)};
     }
-    const LocalLease lease = choose_local_lease(*rows, claim_request(store, request.key), now);
+    const LocalLease lease = choose_local_lease(*rows, claim_request(request.key), now);
     if (lease.choice == Choice::kNoneFree) {
       return store.no_free_worker(lease.not_before);
     }
@@ -274,6 +281,7 @@ class PermitIssuer {
     if (lease.choice != Choice::kKept) {
       IDGEN_ASSERT(now < mark_.written());
       store.add_lease_row(lease.worker, lease_source(key.config), now, 0);
+      random_ = 0;
     }
     if (lease.choice == Choice::kReused) {
       store.report(IssuerAlert::kWorkerReused, lease.worker, used_key_);
@@ -291,10 +299,10 @@ class PermitIssuer {
     used_key_ = key;
   }
 
-  [[nodiscard]] ClaimRequest claim_request(IssuerStore auto& store, const PermitKey& key) const {
+  [[nodiscard]] ClaimRequest claim_request(const PermitKey& key) const {
     const auto range = key.config.constraint.range_in(key.layout);
     IDGEN_ASSERT(range);
-    return {store.lineage(), *range, key.config.constraint.worker_id.has_value(), drawn_};
+    return {*range, key.config.constraint.worker_id.has_value(), random_, drawn_};
   }
 
   static void quarantine(IssuerStore auto& store, Worker worker, UnixMs claimed_at, UnixMs until) {
@@ -321,6 +329,8 @@ class PermitIssuer {
   PermitKey used_key_;
   LocalLease used_;
   Worker drawn_ = kNoWorker;  // the last number that the database chose by itself
+  std::uint64_t random_ = 0;
+  bool has_begun_ = false;
 };
 
 }  // namespace idgen

@@ -1,6 +1,7 @@
 // Which IDs a layout has, and which of them belong to an instant.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/layout/layout.h"
@@ -13,6 +14,20 @@ namespace idgen {
 
 [[nodiscard]] constexpr bool has_id(const Layout& layout, std::int64_t id) {
   return static_cast<std::uint64_t>(id) >> layout.total_bits() == 0;
+}
+
+// Keys from a sequence tell no time. They fit an integer, or else read as the layout's first hour.
+// This is the first tick whose IDs lie above all of those. It may be beyond the layout's end.
+[[nodiscard]] constexpr Tick first_timed_tick(const Layout& layout) {
+  constexpr Millis kHour = 3'600'000;
+  return std::max<Tick>((kHour - 1) / layout.tick_ms,
+                        INT32_MAX >> std::min(layout.time_shift(), 31)) +
+         1;
+}
+
+[[nodiscard]] constexpr std::int64_t first_timed_id(const Layout& layout) {
+  const Tick tick = first_timed_tick(layout);
+  return tick >> (kIdBits - layout.time_shift()) == 0 ? tick << layout.time_shift() : INT64_MAX;
 }
 
 // The two bounds take any instant. Outside the layout's life the lower is above the upper, except

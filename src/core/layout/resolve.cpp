@@ -19,17 +19,22 @@ LayoutPlan plan_configure(const LayoutFacts& facts, const Layout& wanted) {
   return {LayoutPlan::kReplaceRows, wanted};
 }
 
-// Any role gets here, so this overrules nothing that was chosen. A frozen layout with no row is
-// what a transaction leaves that configured, issued an ID and rolled back.
-LayoutPlan plan_require(const LayoutFacts& facts, const Layout& wanted) {
+// This overrules nothing that was chosen. A frozen layout has no row if its first ID was made in a
+// read-only transaction.
+LayoutPlan plan_require(const LayoutFacts& facts, const Layout& wanted, bool may_set) {
   const auto [source, current] = resolve_layout(facts);
   if (!current) {
     return {LayoutPlan::kUnreadable};
   }
-  if (current == wanted) {
-    return {LayoutPlan::kKeep, wanted};
+  const bool is_open = source == LayoutSource::kDefault || source == LayoutSource::kNamed;
+  if (is_open && facts.frozen) {
+    return facts.frozen == wanted ? LayoutPlan{LayoutPlan::kAddRow, wanted}
+                                  : LayoutPlan{LayoutPlan::kRefuse, *facts.frozen, wanted};
   }
-  if (source == LayoutSource::kDefault && (facts.frozen ? facts.frozen == wanted : !facts.used)) {
+  if (current == wanted) {
+    return {source == LayoutSource::kNamed ? LayoutPlan::kAddRow : LayoutPlan::kKeep, wanted};
+  }
+  if (source == LayoutSource::kDefault && may_set && !facts.used) {
     return {LayoutPlan::kAddRow, wanted};
   }
   return {LayoutPlan::kRefuse, *current, wanted};
@@ -74,20 +79,26 @@ LayoutPlan plan_statement(const LayoutFacts& facts, const LayoutChange& change) 
 }  // namespace
 
 ResolvedLayout resolve_layout(const LayoutFacts& facts) {
+  const auto from = [](LayoutSource source, const Layout& layout) {
+    return can_generate(layout) ? ResolvedLayout{source, layout}
+                                : ResolvedLayout{LayoutSource::kCannotGenerate, std::nullopt};
+  };
   if (facts.other_row) {
     return {LayoutSource::kRowsDiffer, std::nullopt};
   }
-  if (!can_generate(facts.row.value_or(facts.comment.value_or(Layout{})))) {
-    return {LayoutSource::kCannotGenerate, std::nullopt};
-  }
   if (facts.row) {
-    return {LayoutSource::kRow, facts.row};
+    return from(LayoutSource::kRow, *facts.row);
   }
   if (facts.comment_invalid) {
     return {LayoutSource::kCommentInvalid, std::nullopt};
   }
-  return {facts.comment ? LayoutSource::kComment : LayoutSource::kDefault,
-          facts.comment.value_or(Layout{})};
+  if (facts.comment) {
+    return from(LayoutSource::kComment, *facts.comment);
+  }
+  if (facts.other_named) {
+    return {LayoutSource::kNamesDiffer, std::nullopt};
+  }
+  return facts.named ? from(LayoutSource::kNamed, *facts.named) : from(LayoutSource::kDefault, {});
 }
 
 LayoutPlan plan_layout_change(const LayoutFacts& facts, const LayoutChange& change) {
@@ -95,7 +106,8 @@ LayoutPlan plan_layout_change(const LayoutFacts& facts, const LayoutChange& chan
     case LayoutChange::kConfigure:
       return plan_configure(facts, change.layout);
     case LayoutChange::kRequire:
-      return plan_require(facts, change.layout);
+    case LayoutChange::kRequireOrSet:
+      return plan_require(facts, change.layout, change.kind == LayoutChange::kRequireOrSet);
     default:
       return plan_statement(facts, change);
   }

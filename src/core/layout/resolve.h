@@ -3,6 +3,7 @@
 // A database records its layout in three places, since no single one survives everything. The row
 // of idgen.stored_layout travels with the data, and the extension's comment with the schema. The
 // frozen layout is written with the first ID and stays in the database, whatever is restored.
+// With neither a row nor a comment, the layout is the one that the defaults of its tables name.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,9 @@ struct LayoutFacts {
   std::optional<Layout> row{};
   std::optional<Layout> other_row{};  // one that differs from the first
   std::optional<Layout> comment{};
-  bool comment_invalid = false;  // it has the marker, but no layout after it
+  bool comment_invalid = false;   // it has the marker, but no layout after it
+  std::optional<Layout> named{};  // by a default
+  std::optional<Layout> other_named{};
 
   // These two matter only to a change.
   std::optional<Layout> frozen{};
@@ -26,15 +29,17 @@ struct LayoutFacts {
 enum class LayoutSource : std::uint8_t {
   kRow,
   kComment,
+  kNamed,
   kDefault,
   kRowsDiffer,
+  kNamesDiffer,
   kCommentInvalid,
-  kCannotGenerate,  // the row or the comment has a layout that only reads IDs
+  kCannotGenerate,  // the layout only reads IDs
 };
 
 struct ResolvedLayout {
   LayoutSource source;
-  std::optional<Layout> layout;  // empty for the last three sources
+  std::optional<Layout> layout;  // empty for the last four sources
 
   bool operator==(const ResolvedLayout&) const = default;
 };
@@ -44,8 +49,9 @@ struct ResolvedLayout {
 struct LayoutChange {
   enum Kind : std::uint8_t {
     // Requests for `layout`.
-    kConfigure,  // idgen.configure()
-    kRequire,    // next_snowflake(layout)
+    kConfigure,     // idgen.configure()
+    kRequire,       // next_snowflake(layout)
+    kRequireOrSet,  // the same, by a role that may configure
     // Statements on the table, which the facts already show, except before a TRUNCATE.
     kInserted,  // `layout` is the new row's
     kRemoved,   // by UPDATE or DELETE; `layout` is the old row's

@@ -1,8 +1,6 @@
 #include "core/registry/rules.h"
 
 #include <algorithm>
-#include <limits>
-#include <utility>
 
 #include "core/base/assert.h"
 
@@ -16,16 +14,16 @@ bool still_held(const Grant& grant, const Nonce& token, UnixMs until, const Era&
   return grant.token == token && (grant.era_began == era.began || until > era.began);
 }
 
-// A row that adds the place to one of version 0.1.0 repeats its era, and counts as the later.
 EraRow latest_of(std::span<const EraRow> eras) {
-  const auto age = [](const EraRow& row) { return std::pair(row.era.began, row.copy.place); };
-  return eras.empty() ? EraRow{} : std::ranges::max(eras, {}, age);
+  const auto began = [](const EraRow& row) { return row.era.began; };
+  return eras.empty() ? EraRow{} : std::ranges::max(eras, {}, began);
 }
 
 }  // namespace
 
-ClaimPlan plan_claim(std::span<const Grant> grants, const Nonce& token, WorkerRange range,
-                     const Era& era, UnixMs now, Millis ttl) {
+ClaimPlan plan_claim(std::span<const Grant> grants, std::span<const LocalRow> own,
+                     const Nonce& token, WorkerRange range, const Era& era, UnixMs now,
+                     Millis ttl) {
   const auto granted = [&](const Lease& lease) {
     IDGEN_ASSERT(range.contains(lease.worker));
     return ClaimPlan{Outcome::kGranted, {lease, now, era.began, token}};
@@ -43,25 +41,33 @@ ClaimPlan plan_claim(std::span<const Grant> grants, const Nonce& token, WorkerRa
   // Out of order, a number that is taken would pass for one that has no row.
   IDGEN_ASSERT(
       std::ranges::is_sorted(grants, {}, [](const Grant& row) { return row.lease.worker; }));
-  Worker lowest = range.first;
-  UnixMs first_free_at = std::numeric_limits<UnixMs>::max();
-  for (const Grant& grant : grants) {
-    const UnixMs free_at = grant.lease.until + kSafetyMargin;
-    if (grant.lease.worker == lowest && range.contains(lowest) && now < free_at) {
-      first_free_at = std::min(first_free_at, free_at);
-      ++lowest;
+  const LiveClaims live(own, now - kSafetyMargin);
+  auto grant = grants.begin();
+  UnixMs first_free_at = 0;
+  for (Worker worker = range.first; range.contains(worker); ++worker) {
+    while (grant != grants.end() && grant->lease.worker < worker) {
+      ++grant;
     }
+    if (live.has_number(worker)) {
+      continue;
+    }
+    const bool has_grant = grant != grants.end() && grant->lease.worker == worker;
+    const UnixMs free_at =
+        std::max(retired_until(own, worker), has_grant ? grant->lease.until + kSafetyMargin : 0);
+    if (now >= free_at) {
+      return granted({worker, now, now + ttl});
+    }
+    first_free_at = first_free_at != 0 ? std::min(first_free_at, free_at) : free_at;
   }
-  if (!range.contains(lowest)) {
-    return {.outcome = Outcome::kNoneFree, .retry_at = first_free_at};
-  }
-  return granted({lowest, now, now + ttl});
+  return {.outcome = Outcome::kNoneFree, .retry_at = first_free_at};
 }
 
-std::optional<Grant> plan_renewal(const Grant& stored, const Nonce& token, UnixMs replaces,
-                                  const Nonce& attempt, const Era& era, UnixMs now, Millis ttl) {
+std::optional<Grant> plan_renewal(const Grant& stored, std::span<const LocalRow> own,
+                                  const Nonce& token, UnixMs replaces, const Nonce& attempt,
+                                  const Era& era, UnixMs now, Millis ttl) {
   Lease lease = stored.lease;
-  if (!still_held(stored, token, std::max(lease.until, replaces), era)) {
+  const bool taken_by_database = last_claimed(own, lease.worker) >= lease.until;
+  if (taken_by_database || !still_held(stored, token, std::max(lease.until, replaces), era)) {
     return std::nullopt;
   }
   const bool reply_was_lost = stored.attempt == attempt && replaces < lease.until;
@@ -97,9 +103,6 @@ Era plan_era(const EraFacts& facts) {
   const auto [last, last_era] = latest_of(facts.eras);
   const RegistryCopy& here = facts.here;
   const bool same_database = last.system == here.system && last.database == here.database;
-  if (same_database && last.timeline == here.timeline && !last.place) {
-    return last_era;  // the upgrade from 0.1.0 is no failover
-  }
 
   UnixMs last_grant = 0;
   Millis longest_ttl = facts.ttl;

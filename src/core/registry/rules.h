@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "core/generator/local_lease.h"
 #include "core/layout/worker_range.h"
 #include "core/registry/protocol.h"
 
@@ -36,17 +37,20 @@ struct ClaimPlan {
 
   Outcome outcome;
   Grant grant{};
-  UnixMs retry_at = 0;  // when refused
+  UnixMs retry_at = 0;  // when refused; zero if no number will come free by itself
 };
 
-// The grants are sorted by worker, one for each number. A repeated claim gets the same lease.
-[[nodiscard]] ClaimPlan plan_claim(std::span<const Grant> grants, const Nonce& token,
-                                   WorkerRange range, const Era& era, UnixMs now, Millis ttl);
+// The grants are sorted by worker, one for each number. A repeated claim gets the same lease. `own`
+// is all of idgen.lease: a number that the registry's database issues under is not granted.
+[[nodiscard]] ClaimPlan plan_claim(std::span<const Grant> grants, std::span<const LocalRow> own,
+                                   const Nonce& token, WorkerRange range, const Era& era,
+                                   UnixMs now, Millis ttl);
 
 // Empty if the caller has lost the lease. `replaces` is the end of the lease that it holds.
-[[nodiscard]] std::optional<Grant> plan_renewal(const Grant& stored, const Nonce& token,
-                                                UnixMs replaces, const Nonce& attempt,
-                                                const Era& era, UnixMs now, Millis ttl);
+[[nodiscard]] std::optional<Grant> plan_renewal(const Grant& stored, std::span<const LocalRow> own,
+                                                const Nonce& token, UnixMs replaces,
+                                                const Nonce& attempt, const Era& era, UnixMs now,
+                                                Millis ttl);
 
 // The lease cut down to what was used. Empty if the caller does not hold it.
 [[nodiscard]] std::optional<Grant> plan_release(const Grant& stored, const Nonce& token,
@@ -57,7 +61,7 @@ struct RegistryCopy {
   std::uint64_t system = 0;
   std::uint32_t database = 0;
   std::uint32_t timeline = 0;
-  std::optional<std::uint64_t> place{};  // version 0.1.0 recorded none
+  std::uint64_t place = 0;
 
   bool operator==(const RegistryCopy&) const = default;
 };

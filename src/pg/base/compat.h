@@ -68,6 +68,23 @@ inline void give_empty_storage(Relation table) {
 #endif
 }
 
+[[nodiscard]] inline bool may_execute(Oid function) {
+#if PG_VERSION_NUM >= 160000
+  return object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+#else
+  return pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+// The subtransaction that gave the table its present storage, if that is part of this transaction.
+[[nodiscard]] inline SubTransactionId storage_replaced_in(Relation table) {
+#if PG_VERSION_NUM >= 160000
+  return table->rd_newRelfilelocatorSubid;
+#else
+  return table->rd_newRelfilenodeSubid;
+#endif
+}
+
 // Null for an invalid one.
 [[nodiscard]] inline PGPROC* process_of(const VirtualTransactionId& transaction) {
 #if PG_VERSION_NUM >= 170000
@@ -89,6 +106,20 @@ inline void leave_critical_section() { CritSectionCount = CritSectionCount - 1; 
 #else
   return WalSndCtl->sync_standbys_defined;
 #endif
+}
+
+// Before 16, the walkers take a function with an empty list of parameters, which means none in C++.
+inline void walk_children(Node* node, bool (*walker)(Node*, void*), void* context) {
+#if PG_VERSION_NUM >= 160000
+  const auto callback = walker;
+#else
+  const auto callback = reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
+#endif
+  if (IsA(node, Query)) {
+    query_tree_walker(castNode(Query, node), callback, context, 0);
+  } else {
+    expression_tree_walker(node, callback, context);
+  }
 }
 
 // For a table without indexes.

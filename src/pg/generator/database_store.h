@@ -1,4 +1,4 @@
-// The permit issuer's view of this database: the checkpoint's two sequences and idgen.lease.
+// The permit issuer's view of this database: the checkpoint's sequences and idgen.lease.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 
 #include "core/generator/permit_issuer.h"
 #include "pg/base/clock.h"
+#include "pg/runtime/place.h"
 #include "pg/storage/catalog.h"
 #include "pg/storage/sequence_page.h"
 
@@ -26,25 +27,26 @@ class DatabaseStore {
   Result<> check() const;
 
   [[nodiscard]] UnixMs read(CheckpointCopy copy) const { return page(copy).read(); }
-  [[nodiscard]] Millis stored_margin() const;
-  LogPosition raise(CheckpointCopy copy, UnixMs time, Millis margin);
+  [[nodiscard]] Millis read_lead() const;
+  void set_lead(Millis lead) const;
+  LogPosition raise(CheckpointCopy copy, UnixMs time);
   LogPosition set(CheckpointCopy copy, UnixMs time) { return page(copy).set(time); }
   static void flush(LogPosition position) { SequencePage::flush(position); }
 
-  [[nodiscard]] Lineage lineage() const;
   [[nodiscard]] std::optional<std::span<const LocalRow>> lease_rows() const;
   void add_lease_row(Worker worker, LeaseSource source, UnixMs from, UnixMs until);
 
   [[nodiscard]] static UnixMs wall_clock() { return wall_ms(); }
   [[nodiscard]] static Millis monotonic_clock() { return monotonic_ms(); }
+  [[nodiscard]] static std::uint64_t random() { return random_number(); }
   [[nodiscard]] static bool is_standby() { return RecoveryInProgress(); }
   [[nodiscard]] static UnixMs last_issued(const Layout& layout, Worker worker);
   void report(IssuerAlert kind, Worker worker, const PermitKey& previous) const;
   [[nodiscard]] static Error no_free_worker(UnixMs until);
 
  private:
-  DatabaseStore(const PermitKey& key, const SequencePair& sequences, Relation leases)
-      : key_(key), sequences_(sequences), leases_(leases) {}
+  DatabaseStore(const PermitKey& key, const SequencePair& sequences, Oid lead, Relation leases)
+      : key_(key), sequences_(sequences), lead_(lead), leases_(leases) {}
 
   [[nodiscard]] SequencePage page(CheckpointCopy copy) const {
     return SequencePage(copy == CheckpointCopy::kDumped ? sequences_.first : sequences_.second);
@@ -52,6 +54,7 @@ class DatabaseStore {
 
   PermitKey key_;
   SequencePair sequences_{};
+  Oid lead_ = InvalidOid;
   Relation leases_ = nullptr;
 };
 

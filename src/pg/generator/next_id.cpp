@@ -11,6 +11,7 @@
 #include "pg/runtime/alerts.h"
 #include "pg/runtime/clock_watch.h"
 #include "pg/storage/frozen_layout.h"
+#include "pg/storage/stored_layout.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -55,7 +56,7 @@ class Waiter {
  public:
   void wait(const CachedPermit& permit, const Step& step, UnixNs now_ns) {
     const Layout& layout = permit.key.layout;
-    const ClockPolicy policy = clock_policy(permit.key.config, permit.margin);
+    const ClockPolicy policy = clock_policy(permit.key.config, permit.lead);
     const UnixMs now = floor_div(now_ns, kNsPerMs);
     if (!policy.waits_for(layout, step, now)) {
       give_up(permit, step, now);
@@ -183,8 +184,9 @@ Result<> try_require_layout(const Layout& wanted) {
   AcceptInvalidationMessages();
   const Relations found = IDGEN_TRY(find_relations());
   const auto own = layout_for_permit(found);
-  return own && *own == wanted ? Result<>{}
-                               : require_layout(found, wanted, layout_in_use(found.checkpoint));
+  return own && *own == wanted && (layout_is_recorded() || XactReadOnly)
+             ? Result<>{}
+             : require_layout(found, wanted, layout_in_use(found.checkpoint));
 }
 
 // A layout has no padding, so this is two comparisons where operator== takes eight.

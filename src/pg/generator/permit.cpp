@@ -25,7 +25,7 @@ Result<PermitKey> read_key(const WorkerConfig& config, const Relations& found) {
 }
 
 CachedPermit to_cache(const PermitKey& key, const SharedPermit& shared, Generation generation) {
-  return {key, shared.to_cache(tick_start_at(key.layout, wall_ms())), shared.margin, generation,
+  return {key, shared.to_cache(tick_start_at(key.layout, wall_ms())), shared.lead, generation,
           &counter_of(key.layout, shared.permit.worker)};
 }
 
@@ -129,8 +129,8 @@ Result<Layout> layout_for_permit(const Relations& found) {
   return in_use ? *in_use : layout;
 }
 
-ClockPolicy clock_policy(const WorkerConfig& config, Millis margin) {
-  return clock_policy_for(config, settings.max_clock_wait, settings.checkpoint_window + margin);
+ClockPolicy clock_policy(const WorkerConfig& config, Millis lead) {
+  return clock_policy_for(config, settings.max_clock_wait, settings.checkpoint_window, lead);
 }
 
 Error clock_error(const Step& step, Worker worker, UnixMs now) {

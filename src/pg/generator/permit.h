@@ -14,7 +14,7 @@ namespace idgen::pg {
 struct CachedPermit {
   PermitKey key;
   Permit permit;  // may not have begun, and is then empty
-  Millis margin;
+  Millis lead;
   Generation generation;
   std::atomic<Counter>* counter;
 };
@@ -27,7 +27,7 @@ struct CachedPermit {
 // A layout that has been used is frozen, so maintenance of its table need stop nobody.
 Result<Layout> layout_for_permit(const Relations& found);
 
-[[nodiscard]] ClockPolicy clock_policy(const WorkerConfig& config, Millis margin);
+[[nodiscard]] ClockPolicy clock_policy(const WorkerConfig& config, Millis lead);
 
 // For a step that the policy does not wait for.
 [[nodiscard]] Error clock_error(const Step& step, Worker worker, UnixMs now);

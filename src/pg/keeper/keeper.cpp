@@ -233,7 +233,7 @@ Result<Lease> take_lease(const Layout& layout, const WorkerConfig& config, Milli
     if (const auto current = server_worker_config(); !current || *current != config) {
       return Error{ErrorCode::kBusy, "The server's configuration is being reloaded."};
     }
-    if (!has_keeper) {
+    if (!has_keeper && !reader_may_hold_slot()) {
       return Error{
           ErrorCode::kNoKeeperSlot,
           psprintf("All %d slots of max_worker_processes are in use.", max_worker_processes)};

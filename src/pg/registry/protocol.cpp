@@ -7,6 +7,7 @@
 #include "pg/base/row_builder.h"
 #include "pg/registry/tables.h"
 #include "pg/runtime/settings.h"
+#include "pg/runtime/worker_config.h"
 #include "pg/storage/frozen_layout.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_errors.h"
@@ -58,6 +59,11 @@ void require_fleet_layout(const Relations& found, const Layout& layout) {
                  psprintf("A failover or restore may have lost grants, so no number is given out "
                           "before %s.",
                           time)});
+  }
+  if (plan.retry_at == 0) {
+    raise_error({ErrorCode::kNoFreeWorker,
+                 "The registry's own database issues IDs under every number that would do.",
+                 "Ask for another number, or use a layout with more worker bits."});
   }
   raise_error(
       {ErrorCode::kNoFreeWorker,
@@ -159,16 +165,23 @@ IDGEN_SQL_FUNCTION(idgen_claim) {
   RegistryTables tables = begin_request("idgen.claim()");
   const Era era = admit(tables, PG_GETARG_TIMESTAMPTZ(2));
   require_fleet_layout(relations(), layout);
+  // A server that moves onto the registry in its own database asks for the number that it has.
+  const bool may_share = optional_number(6) && server_worker_config().value_or({}).uses_registry;
   AdvisoryLock::of_claims().take_or_raise(kRegistryLockWait);
   // A late renewal can revive the chosen number until it is locked, so plan again after that.
   for (std::optional<Worker> locked;;) {
-    const auto grants = tables.grants();
-    const ClaimPlan plan = plan_claim(grants, token, *range, era, wall_ms(), ttl);
+    const auto own = tables.hold_database();
+    const ClaimPlan plan = plan_claim(tables.grants(), may_share ? own.first(0) : own, token,
+                                      *range, era, wall_ms(), ttl);
     if (plan.outcome != ClaimPlan::Outcome::kGranted) {
       raise_refused_claim(plan, *range);
     }
     if (plan.grant.lease.worker == locked) {
       finish_request("idgen.claim()", tables, plan.grant, holder);
+      ereport(LOG,
+              errmsg("idgen granted worker number %d to \"%s\" from %s", *locked, holder,
+                     time_text(plan.grant.lease.from)),
+              errhidestmt(true), errhidecontext(true));
       return lease_result(fcinfo, plan.grant.lease);
     }
     locked = plan.grant.lease.worker;
@@ -184,7 +197,7 @@ IDGEN_SQL_FUNCTION(idgen_renew) {
   const Era era = admit(tables, PG_GETARG_TIMESTAMPTZ(4));
   auto grant = tables.lock(worker);
   if (grant) {
-    grant = plan_renewal(*grant, hash_of_token(PG_GETARG_DATUM(0)),
+    grant = plan_renewal(*grant, tables.hold_database(), hash_of_token(PG_GETARG_DATUM(0)),
                          to_unix_ms(PG_GETARG_TIMESTAMPTZ(2)), nonce_from_datum(PG_GETARG_DATUM(3)),
                          era, wall_ms(), ttl);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <utility>
 
 #include "pg/base/compat.h"
 #include "pg/base/locks.h"
@@ -34,14 +35,12 @@ Grant grant_in(const LeaseRow& row) {
           .attempt = row.attempt};
 }
 
-// The column "copy" reads "system identifier/database OID/timeline/place", or lacks the place.
+// The column "copy" reads "system identifier/database OID/timeline/place". Parts that are missing
+// stay zero, and so name another copy.
 RegistryCopy copy_named(const char* name) {
   RegistryCopy copy;
-  std::uint64_t place = 0;
-  if (std::sscanf(name, "%" SCNu64 "/%u/%u/%" SCNu64, &copy.system, &copy.database, &copy.timeline,
-                  &place) == 4) {
-    copy.place = place;
-  }
+  std::sscanf(name, "%" SCNu64 "/%u/%u/%" SCNu64, &copy.system, &copy.database, &copy.timeline,
+              &copy.place);
   return copy;
 }
 
@@ -104,7 +103,7 @@ Era RegistryTables::era() const {
                       .synchronous = settings.synchronous_registry,
                       .ttl = settings.lease_ttl});
       const char* name = psprintf(UINT64_FORMAT "/%u/%u/" UINT64_FORMAT, here.system, here.database,
-                                  here.timeline, here.place.value_or(0));
+                                  here.timeline, here.place);
       // The era must last although the request that found it may be refused.
       append_durably(table, RowBuilder()
                                 .text(name)
@@ -126,7 +125,21 @@ std::span<Grant> RegistryTables::grants() const {
   return grants;
 }
 
+std::span<const LocalRow> RegistryTables::hold_database() {
+  if (!std::exchange(holds_database_, true)) {
+    AdvisoryLock::of_database().take_or_raise(kRegistryLockWait);
+  }
+  return read_local_rows(leases_, relations().checkpoint);
+}
+
+void RegistryTables::release_database() {
+  if (std::exchange(holds_database_, false)) {
+    AdvisoryLock::of_database().release();
+  }
+}
+
 std::optional<Grant> RegistryTables::lock(Worker worker) {
+  release_database();
   AdvisoryLock::of_number(worker).take_or_raise(kRegistryLockWait);
   const auto rows = latest_rows(worker);
   locked_ = worker;
@@ -151,6 +164,7 @@ void RegistryTables::store(const Grant& grant, const char* holder) {
   } else {
     simple_heap_insert(leases_, tuple);
   }
+  release_database();
   CommandCounterIncrement();
 }
 

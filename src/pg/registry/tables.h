@@ -23,6 +23,10 @@ class RegistryTables {
   // Each number's latest grant, as committed by now, whatever the transaction's isolation level.
   [[nodiscard]] std::span<Grant> grants() const;
 
+  // Keeps the registry's own database from taking a number, until the next lock() or store(), and
+  // returns the rows that it goes by. It sees a stored grant even before that is committed.
+  [[nodiscard]] std::span<const LocalRow> hold_database();
+
   // Locks the number until the transaction ends, and returns its latest grant.
   std::optional<Grant> lock(Worker worker);
 
@@ -32,11 +36,13 @@ class RegistryTables {
   void close() { table_close(leases_, NoLock); }
 
  private:
+  void release_database();
   [[nodiscard]] std::span<LeaseRow> latest_rows(std::optional<Worker> only) const;
 
   Relation leases_;
   std::optional<Worker> locked_;
   LeaseRow* locked_row_ = nullptr;
+  bool holds_database_ = false;
 };
 
 }  // namespace idgen::pg

@@ -3,59 +3,68 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <optional>
 
 #include "pg/runtime/shared_memory.h"
 
 namespace idgen::pg {
 namespace {
 
-// Kept, since the host can be renamed while the server runs.
+// Kept, since it may be random.
 struct SharedPlace {
   static constexpr const char* kName = "place";
 
-  Place place = kNoPlace;
+  std::optional<std::uint64_t> place;
 };
 
-// Empty in many containers.
-const char* machine_id() {
-  std::array<char, 33> id{};
-  if (FILE* file = AllocateFile("/etc/machine-id", "r")) {
+// Where it is hidden, every start of the server is a new place.
+const char* boot_id() {
+  std::array<char, 37> id{};
+  if (FILE* file = AllocateFile("/proc/sys/kernel/random/boot_id", "r")) {
     id[std::fread(id.data(), 1, id.size() - 1, file)] = '\0';
     FreeFile(file);
   }
-  return pstrdup(id.data());
+  return id[0] != '\0' ? pstrdup(id.data()) : psprintf(UINT64_FORMAT, random_number());
 }
 
-// The inode tells apart copies that containers mount at one path. The device's number and the
-// network's addresses are left out, since they can change with each start.
-Place compute_place() {
-  std::array<char, 256> host{};
+std::uint64_t compute_place() {
   struct stat directory {};
-  if (gethostname(host.data(), host.size() - 1) != 0 || stat(DataDir, &directory) != 0) {
+  if (stat(DataDir, &directory) != 0) {
     ereport(ERROR, errcode_for_file_access(), errmsg("could not tell where the server runs: %m"));
   }
-  const char* facts = psprintf("%s\n%s\n%s\n%s\n%llu", host.data(), machine_id(),
-                               GetConfigOption("port", false, false), DataDir,
-                               static_cast<unsigned long long>(directory.st_ino));
-  const std::uint64_t hash = hash_bytes_extended(reinterpret_cast<const unsigned char*>(facts),
-                                                 static_cast<int>(std::strlen(facts)), 0);
-  return std::max<Place>(hash >> (64 - kPlaceBits), 1);
+  const char* facts =
+      psprintf("%s %llu %llu", boot_id(), static_cast<unsigned long long>(directory.st_dev),
+               static_cast<unsigned long long>(directory.st_ino));
+  return hash_bytes_extended(reinterpret_cast<const unsigned char*>(facts),
+                             static_cast<int>(std::strlen(facts)), 0);
 }
 
 }  // namespace
 
-Place this_place() {
-  if (const Place known = Shared<SharedPlace>::with([](auto& shared) { return shared.place; })) {
-    return known;
+std::uint64_t this_place() {
+  if (const auto known = Shared<SharedPlace>::with([](auto& shared) { return shared.place; })) {
+    return *known;
   }
-  const Place computed = compute_place();
-  return Shared<SharedPlace>::with([&](SharedPlace& shared) {
-    return shared.place = shared.place != kNoPlace ? shared.place : computed;
-  });
+  const std::uint64_t computed = compute_place();
+  return Shared<SharedPlace>::with(
+      [&](SharedPlace& shared) { return shared.place.emplace(shared.place.value_or(computed)); });
+}
+
+const char* this_address() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return psprintf("%s:%s", host.data(), GetConfigOption("port", false, false));
+}
+
+std::uint64_t random_number() {
+  std::uint64_t number = 0;
+  if (!pg_strong_random(&number, sizeof(number))) {
+    elog(ERROR, "could not generate a random number");
+  }
+  return number;
 }
 
 }  // namespace idgen::pg

@@ -1,15 +1,18 @@
 // Where this server runs, which is what tells it from a snapshot or any other copy of it.
 #pragma once
 
-#include "core/generator/local_lease.h"
+#include <cstdint>
 
 namespace idgen::pg {
 
-inline constexpr int kPlaceBits = 40;
+// A hash of the kernel's boot ID and of the data directory's device and inode. Two servers that run
+// at once cannot share those, short of a clone of a machine's memory. A restart or a crash of the
+// server leaves it alone.
+[[nodiscard]] std::uint64_t this_place();
 
-// A hash of what two servers that run at once can hardly share, and that a restart, a crash or a
-// reboot leaves alone. It is the same for a whole run of the server, and is never kNoPlace.
-// Databases store it, so the way to compute it must not change.
-[[nodiscard]] Place this_place();
+// "host:port", for people.
+[[nodiscard]] const char* this_address();
+
+[[nodiscard]] std::uint64_t random_number();
 
 }  // namespace idgen::pg

@@ -53,7 +53,7 @@ void define_settings() {
   define_duration("idgen.max_clock_wait", "Largest backward step of the clock that is waited out.",
                   &settings.max_clock_wait, 0, 60'000, PGC_USERSET);
   define_duration("idgen.checkpoint_window", "How far ahead the checkpoint is written.",
-                  &settings.checkpoint_window, 10, 60'000, PGC_SUSET);
+                  &settings.checkpoint_window, 10, kWidestWindowMs, PGC_SUSET);
   define_duration("idgen.lease_ttl",
                   "How long IDs flow without the registry; on a registry, its longest grant.",
                   &settings.lease_ttl, kShortestLeaseMs, kLongestLeaseMs, PGC_SIGHUP);

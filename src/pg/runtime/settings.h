@@ -5,6 +5,7 @@
 
 namespace idgen::pg {
 
+inline constexpr int kWidestWindowMs = 60'000;
 inline constexpr int kShortestLeaseMs = 5'000;
 inline constexpr int kLongestLeaseMs = 86'400'000;
 

@@ -58,6 +58,7 @@ struct Published {
   std::uint64_t changes;        // zero until there are values
   std::uint64_t confirmations;  // also counts the times that they were found unchanged
   Millis launch_after;          // monotonic; until then a worker may be on its way
+  Millis slot_free_by;          // monotonic; until then a worker may not have exited
   TimestampTz confirmed_at;
   Values values;
 };
@@ -228,6 +229,10 @@ Result<WorkerConfig> server_worker_config() {
   return config;
 }
 
+bool reader_may_hold_slot() {
+  return monotonic_ms() < Shared<Published>::with([](auto& shared) { return shared.slot_free_by; });
+}
+
 const char* server_registry() { return seen.bytes.data(); }
 
 Result<> check_constraint(const WorkerConstraint& constraint, const Layout& layout) {
@@ -249,10 +254,15 @@ Result<> check_constraint(const WorkerConstraint& constraint, const Layout& layo
 
 extern "C" PGDLLEXPORT void idgen_settings_reader_main(Datum /*argument*/) {
   pqsignal(SIGHUP, SignalHandlerForConfigReload);
+  // PostgreSQL's own handler exits, which hangs if the signal comes while the process is exiting.
+  pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
   BackgroundWorkerUnblockSignals();
   if (Values own; read_own_values(own)) {
     own.registry_checked = *settings.registry != '\0' && check_connection_string(settings.registry);
-    Shared<Published>::with([&](Published& published) { publish(published, own); });
+    Shared<Published>::with([&](Published& published) {
+      publish(published, own);
+      published.slot_free_by = monotonic_ms() + kLongestWait;
+    });
   }
 }
 

@@ -13,6 +13,10 @@ Result<WorkerConfig> server_worker_config();
 // The value of idgen.registry behind this process's last server_worker_config().
 [[nodiscard]] const char* server_registry();
 
+// The background worker that reads the settings frees its slot only some time after it has
+// answered.
+[[nodiscard]] bool reader_may_hold_slot();
+
 // Whether the layout has the datacenter and the worker number that the settings ask for.
 Result<> check_constraint(const WorkerConstraint& constraint, const Layout& layout);
 

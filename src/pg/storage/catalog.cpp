@@ -29,6 +29,7 @@ constexpr auto kMembers = std::to_array<Member>({
 Relations cached{};
 bool cache_valid = false;
 std::array<void (*)(), 4> listeners{};
+void (*listener_to_all)() = nullptr;
 
 std::array<long, 3> version_parts(const char* version) {
   std::array<long, 3> parts{};
@@ -87,6 +88,8 @@ Result<> load_cache() {
                             kind == RELKIND_SEQUENCE ? "sequence" : "table")};
     }
   }
+  const Oid lead = get_relname_relid("_checkpoint_lead", schema);
+  cached.checkpoint_lead = std::ranges::count(dumped, lead) > 0 ? lead : InvalidOid;
   // The library writes these relations with no check of privileges. If an ordinary role owns the
   // schema, it can put another in its place; but only the extension's script can list a relation.
   if (std::ranges::count(dumped, cached.checkpoint) == 0) {
@@ -97,6 +100,9 @@ Result<> load_cache() {
 
 // InvalidOid stands for all relations. While ours are unknown, any could be one of them.
 void invalidate_caches(Datum /*argument*/, Oid relation) {
+  if (listener_to_all != nullptr) {
+    listener_to_all();
+  }
   const auto is_it = [&](const Member& member) { return cached.*member.oid == relation; };
   if (cache_valid && relation != InvalidOid && std::ranges::none_of(kMembers, is_it)) {
     return;
@@ -139,6 +145,23 @@ void on_extension_change(void (*listener)()) {
       listeners, [&](auto known) { return known == nullptr || known == listener; });
   IDGEN_ASSERT(slot != listeners.end());
   *slot = listener;
+}
+
+void on_any_change(void (*listener)()) {
+  watch_relations();
+  IDGEN_ASSERT(listener_to_all == nullptr || listener_to_all == listener);
+  listener_to_all = listener;
+}
+
+Oid find_function(const char* name, std::initializer_list<Oid> types) {
+  const Oid function = GetSysCacheOid3(
+      PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+      PointerGetDatum(buildoidvector(types.begin(), static_cast<int>(types.size()))),
+      ObjectIdGetDatum(get_rel_namespace(relations().stored_layout)));
+  if (function == InvalidOid) {
+    raise_error({ErrorCode::kStateDamaged, psprintf("idgen.%s() is missing.", name)});
+  }
+  return function;
 }
 
 bool calls_only_as_owner(FunctionCallInfo call) {

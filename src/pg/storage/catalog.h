@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <initializer_list>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "pg/base/error.h"
 #include "pg/base/postgres_api.h"
@@ -20,6 +22,7 @@ struct Relations {
   Oid stored_layout;
   Oid lease;
   Oid registry_era;
+  Oid checkpoint_lead;  // invalid between the restart and the update from an earlier release
 };
 
 // Cached. Fails if a relation is missing or of another kind, or the extension's version does not
@@ -32,6 +35,12 @@ Result<Relations> find_relations();
 // Has the listener called whenever the extension's relations may have changed, for the rest of the
 // backend's life. It may only reset variables. Adding the same listener again does nothing.
 void on_extension_change(void (*listener)());
+
+// The same, whenever any relation may have changed. There is room for one such listener.
+void on_any_change(void (*listener)());
+
+// A function in the schema idgen. Raises an error if it is missing.
+[[nodiscard]] Oid find_function(const char* name, std::initializer_list<Oid> types);
 
 // Whether no grant but pg_database_owner's lets the current role call this function. Such a caller
 // may see and touch only this database.
@@ -60,6 +69,23 @@ void for_each_row(Relation table, auto visit, Snapshot snapshot = SnapshotSelf) 
     visit(row);
   }
   table_endscan(scan);
+}
+
+// Visits the rows of a system catalog that have these OIDs in the first columns of the index.
+void for_each_catalog_row(Oid catalog, Oid index,
+                          std::initializer_list<std::pair<AttrNumber, Oid>> values, auto visit) {
+  std::array<ScanKeyData, 2> keys{};
+  int count = 0;
+  for (const auto& [number, value] : values) {
+    ScanKeyInit(&keys[count++], number, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+  }
+  Relation table = table_open(catalog, AccessShareLock);
+  SysScanDesc scan = systable_beginscan(table, index, true, nullptr, count, keys.data());
+  while (HeapTuple row = systable_getnext(scan)) {
+    visit(table, row);
+  }
+  systable_endscan(scan);
+  table_close(table, AccessShareLock);
 }
 
 // Adds to an array in the current memory context, which starts as an empty span.

@@ -5,6 +5,7 @@
 
 #include "core/layout/frozen_layout.h"
 #include "pg/base/clock.h"
+#include "pg/base/compat.h"
 #include "pg/storage/sequence_page.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_errors.h"
@@ -33,11 +34,26 @@ bool shows_signs_of_use(const Relations& found) {
   return used;
 }
 
+void check_freezable(Relation table, const LayoutFacts& facts, const Layout& layout) {
+  // A rollback would bring back the old row, beside an ID of the new layout.
+  const SubTransactionId replaced = storage_replaced_in(table);
+  if (facts.row && replaced != InvalidSubTransactionId && replaced != table->rd_createSubid) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("cannot issue the first ID in the transaction that replaces another layout"),
+            errhint("Commit idgen.configure() first."));
+  }
+  if (facts.named) {
+    check_new_layout(layout);
+  }
+}
+
 Result<> write_frozen_layout(const Relations& found, const SequencePair& sequences,
                              const Layout& layout) {
   Relation table = IDGEN_TRY(try_open(found.stored_layout, RowShareLock));  // keeps a change out
-  const auto stored = resolved_layout(read_stored_facts(table));
+  const auto facts = read_stored_facts(table);
+  const auto stored = resolved_layout(facts);
   if (stored && *stored == layout) {
+    check_freezable(table, *facts, layout);
     const PackedLayout packed = pack_layout(layout);
     SequencePage(sequences.first).set(packed.epoch);
     SequencePage::flush(SequencePage(sequences.second).set(packed.shape));
@@ -75,19 +91,6 @@ Result<> compare_with_frozen(const Relations& found, const Layout& layout, bool 
   return result;
 }
 
-// Gives an empty table the frozen layout, if that needs no wait. Dumps then name even the default,
-// and the comment of a restored dump does not decide.
-void ensure_layout_row(const Relations& found, const Layout& layout) {
-  if (Relation table = XactReadOnly
-                           ? nullptr
-                           : try_open(found.stored_layout, RowExclusiveLock).value_or(nullptr)) {
-    if (!has_rows(table) && check_no_index(table) && read_stored_facts(table)) {
-      append_durably(table, layout_row(table, layout));
-    }
-    table_close(table, RowExclusiveLock);
-  }
-}
-
 // The row stays whether or not this transaction commits, so its invalidation cannot wait for the
 // commit, as PostgreSQL's own do. A commit sends them with these two calls. A needless one is
 // harmless, and a crash that loses this one also ends every backend that has the old layout cached.
@@ -100,6 +103,30 @@ void announce_at_once(Relation table) {
   SendSharedInvalidMessages(&message, 1);
 }
 
+// Whether the table has a row that no rollback can take away without the table itself.
+bool has_lasting_row(Relation table) {
+  bool found = false;
+  for_each_row(table, [&](HeapTuple row) {
+    found |= table->rd_createSubid == GetCurrentSubTransactionId() ||
+             !TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data));
+  });
+  return found;
+}
+
+// Gives the frozen layout a row that outlives this transaction, if that needs no wait. Dumps then
+// name even the default, and the comment of a restored dump does not decide.
+void ensure_layout_row(const Relations& found, const Layout& layout) {
+  if (Relation table = XactReadOnly
+                           ? nullptr
+                           : try_open(found.stored_layout, RowExclusiveLock).value_or(nullptr)) {
+    if (!has_lasting_row(table) && check_no_index(table) && read_stored_facts(table)) {
+      append_durably(table, layout_row(table, layout));
+      announce_at_once(table);
+    }
+    table_close(table, RowExclusiveLock);
+  }
+}
+
 // Plans under a lock that stops nobody. Only if a row is to be added does it plan again, under the
 // lock that keeps other changes and a first ID out.
 Result<> keep_or_add_row(const Relations& found, const Layout& layout,
@@ -107,7 +134,10 @@ Result<> keep_or_add_row(const Relations& found, const Layout& layout,
   for (const LOCKMODE mode : {AccessShareLock, kLayoutChangeLock}) {
     Relation table = IDGEN_TRY(try_open(found.stored_layout, mode));
     const LayoutFacts facts = read_layout_facts(found, table, in_use);
-    const LayoutPlan plan = plan_layout_change(facts, {LayoutChange::kRequire, layout});
+    const bool may_set = may_execute(
+        find_function("configure", {TupleDescAttr(RelationGetDescr(table), 0)->atttypid}));
+    const LayoutPlan plan = plan_layout_change(
+        facts, {may_set ? LayoutChange::kRequireOrSet : LayoutChange::kRequire, layout});
     if (plan.action == LayoutPlan::kAddRow && mode == kLayoutChangeLock) {
       value_or_raise(check_no_index(table));
       check_new_layout(layout);
@@ -195,7 +225,8 @@ Error other_layout_error(const Layout& own, const Layout& wanted) {
   return {ErrorCode::kLayoutMismatch,
           psprintf("This database has the layout \"%s\", and the call asks for \"%s\".",
                    layout_text(own), layout_text(wanted)),
-          "Pass the database's layout. Before the first ID, idgen.configure() can change it."};
+          "Pass the database's layout. Before the first ID, its owner can change that with "
+          "idgen.configure()."};
 }
 
 }  // namespace idgen::pg

@@ -32,8 +32,9 @@ Result<> check_frozen_layout(const Relations& relations, const Layout& layout);
 // The same, and writes the frozen layout and the layout's row if there are none.
 Result<> freeze_layout(const Relations& relations, const Layout& layout);
 
-// Succeeds if the database has this layout. One that was never configured or used is given it, for
-// good: the ID that the caller is about to get outlives a rollback, and so must its layout.
+// Succeeds if the database has this layout. One that was never configured or used is given it, if
+// its defaults name it or the caller may configure. That is for good: the ID that the caller is
+// about to get outlives a rollback, and so must its layout.
 Result<> require_layout(const Relations& relations, const Layout& layout,
                         const std::optional<Layout>& in_use);
 

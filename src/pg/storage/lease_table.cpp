@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 #include "core/layout/rules.h"
 #include "pg/base/row_builder.h"
+#include "pg/runtime/place.h"
 #include "pg/storage/catalog.h"
 
 namespace idgen::pg {
@@ -55,6 +57,15 @@ std::optional<Datum> nonce_datum(const std::optional<Nonce>& nonce) {
   return nonce ? std::optional{PointerGetDatum(nonce->data())} : std::nullopt;
 }
 
+// The part that names the server, and the address, which is only a label. Either may be empty.
+std::pair<std::string_view, std::string_view> split_holder(std::string_view holder) {
+  std::size_t end = 0;
+  for (int slashes = 0; slashes < 5 && end < holder.size(); ++end) {
+    slashes += holder[end] == '/' ? 1 : 0;
+  }
+  return {{holder.data(), end}, {holder.data() + end, holder.size() - end}};
+}
+
 }  // namespace
 
 const char* source_name(LeaseSource source) {
@@ -96,9 +107,28 @@ HeapTuple lease_tuple(Relation table, const LeaseRow& row) {
       .tuple(RelationGetDescr(table));
 }
 
-const char* this_copy() {
-  return psprintf(UINT64_FORMAT "/%u/%u", GetSystemIdentifier(), MyDatabaseId,
-                  GetWALInsertionTimeLine());
+std::span<const LocalRow> read_local_rows(Relation table, Oid installation) {
+  const auto [server, address] = split_holder(local_holder(installation));
+  SnapshotData dirty{};
+  InitDirtySnapshot(dirty);
+  std::span<LocalRow> rows;
+  for (const LeaseRow& row : read_lease_rows(table, &dirty)) {
+    const auto [its_server, its_address] = split_holder(row.holder);
+    append(rows, {.worker = row.worker,
+                  .source = row.source,
+                  .own = row.source != LeaseSource::kRegistry && its_server == server,
+                  .other_host = !its_address.empty() && its_address != address,
+                  .valid_from = row.valid_from,
+                  .valid_until = row.valid_until.value_or(0)});
+  }
+  return rows;
+}
+
+const char* local_holder(Oid installation) {
+  const TimeLineID timeline = RecoveryInProgress() ? 0 : GetWALInsertionTimeLine();
+  return psprintf(UINT64_FORMAT "/%u/%u/%u/%016llx/%s", GetSystemIdentifier(), MyDatabaseId,
+                  timeline, installation, static_cast<unsigned long long>(this_place()),
+                  this_address());
 }
 
 }  // namespace idgen::pg

@@ -40,8 +40,13 @@ Result<> check_lease_table(Relation table);
 
 [[nodiscard]] HeapTuple lease_tuple(Relation table, const LeaseRow& row);
 
-// Names this copy of the database: "system identifier/database OID/timeline". Not on a standby.
-[[nodiscard]] const char* this_copy();
+// All rows as the core sees them, also those of transactions in progress. The installation is the
+// OID of idgen.checkpoint.
+[[nodiscard]] std::span<const LocalRow> read_local_rows(Relation table, Oid installation);
+
+// "system identifier/database OID/timeline/installation/place/host:port". An extension that was
+// dropped took its quarantines and its checkpoint along, so the next one is another holder.
+[[nodiscard]] const char* local_holder(Oid installation);
 
 [[nodiscard]] inline Nonce nonce_from_datum(Datum uuid) {
   return std::to_array(DatumGetUUIDP(uuid)->data);

@@ -47,7 +47,7 @@ FormData_pg_sequence_data SequencePage::data() const {
   return data;
 }
 
-LogPosition SequencePage::write(std::int64_t value, bool keep_greater, Millis margin) {
+LogPosition SequencePage::write(std::int64_t value, bool keep_greater) {
   value_or_raise(check_logged(sequence_));
   const LockedPage page = lock_page(sequence_, BUFFER_LOCK_EXCLUSIVE);
   FormData_pg_sequence_data& data = page.data();
@@ -59,7 +59,7 @@ LogPosition SequencePage::write(std::int64_t value, bool keep_greater, Millis ma
   enter_critical_section();
   data.last_value = keep_greater ? std::max(data.last_value, value) : value;
   data.is_called = true;
-  data.log_cnt = margin;
+  data.log_cnt = 0;
   MarkBufferDirty(page.buffer);
   if (RelationNeedsWAL(sequence_)) {
     xl_seq_rec record = sequence_record_for(sequence_);

@@ -17,16 +17,13 @@ class SequencePage {
   explicit SequencePage(Relation sequence) : sequence_(sequence) {}
 
   [[nodiscard]] std::int64_t read() const { return data().last_value; }
-  LogPosition set(std::int64_t value) { return write(value, false, 0); }
-  // The slow disk's margin goes where nextval() keeps its count of prefetched values. Nothing calls
-  // nextval() on our sequences, and all it could do is change the margin.
-  LogPosition raise(std::int64_t value, Millis margin) { return write(value, true, margin); }
-  [[nodiscard]] Millis read_margin() const { return data().log_cnt; }
+  LogPosition set(std::int64_t value) { return write(value, false); }
+  LogPosition raise(std::int64_t value) { return write(value, true); }
   static void flush(LogPosition position) { XLogFlush(position); }
 
  private:
   [[nodiscard]] FormData_pg_sequence_data data() const;
-  LogPosition write(std::int64_t value, bool keep_greater, Millis margin);
+  LogPosition write(std::int64_t value, bool keep_greater);
 
   Relation sequence_;
 };

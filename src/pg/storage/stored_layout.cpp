@@ -6,6 +6,7 @@
 #include "core/layout/text.h"
 #include "pg/base/row_builder.h"
 #include "pg/storage/catalog.h"
+#include "pg/storage/named_layouts.h"
 #include "pg/types/layout_type.h"
 
 namespace idgen::pg {
@@ -19,6 +20,7 @@ constexpr const char* kConfigureHint = "Run idgen.configure() with the right one
 
 Layout cached;
 bool cache_valid = false;
+bool cached_is_recorded = false;  // in the row or the comment
 
 std::string_view extension_comment() {
   const char* comment = GetComment(get_extension_oid("idgen", true), ExtensionRelationId, 0);
@@ -39,9 +41,12 @@ LayoutFacts facts_in(std::string_view comment) {
 // Closes the table, which was opened with AccessShareLock.
 Result<Layout> load_cache(Relation table) {
   on_extension_change(forget_database_layout);
+  on_any_change([] { cache_valid = cache_valid && cached_is_recorded; });
   // The scan can take in an invalidation of what it has just read.
   const auto invalidations = SharedInvalidMessageCounter;
-  const auto layout = resolved_layout(read_stored_facts(table));
+  const auto facts = read_stored_facts(table);
+  const auto layout = resolved_layout(facts);
+  cached_is_recorded = facts && (facts->row || facts->comment);
   cached = layout.value_or(cached);
   cache_valid = layout && invalidations == SharedInvalidMessageCounter;
   table_close(table, AccessShareLock);
@@ -65,6 +70,8 @@ Result<Layout> try_database_layout() {
   return load_cache(IDGEN_TRY(try_open(found.stored_layout, AccessShareLock)));
 }
 
+bool layout_is_recorded() { return cached_is_recorded; }
+
 void forget_database_layout() { cache_valid = false; }
 
 Result<LayoutFacts> read_stored_facts(Relation table) {
@@ -79,6 +86,9 @@ Result<LayoutFacts> read_stored_facts(Relation table) {
     const Layout stored = layout_in_row(table, row);
     (facts.row && facts.row != stored ? facts.other_row : facts.row) = stored;
   });
+  if (!facts.row && !facts.comment) {
+    read_named_layouts(facts);
+  }
   return facts;
 }
 
@@ -86,6 +96,14 @@ Result<Layout> resolved_layout(const Result<LayoutFacts>& facts) {
   const auto [source, layout] = resolve_layout(IDGEN_TRY(facts));
   if (layout) {
     return *layout;
+  }
+  if (source == LayoutSource::kNamesDiffer) {
+    return Error{
+        ErrorCode::kLayoutMismatch,
+        psprintf("The database has no layout yet, and its defaults name both \"%s\" and \"%s\".",
+                 layout_text(facts->named.value_or(Layout{})),
+                 layout_text(facts->other_named.value_or(Layout{}))),
+        kConfigureHint};
   }
   if (source == LayoutSource::kCannotGenerate) {
     return Error{ErrorCode::kStateDamaged,

@@ -1,4 +1,5 @@
-// The database's layout, as the table idgen.stored_layout and the extension's comment have it.
+// The database's layout, as the table idgen.stored_layout and the extension's comment have it, or
+// else as its tables' defaults name it.
 #pragma once
 
 #include "core/layout/resolve.h"
@@ -12,6 +13,10 @@ namespace idgen::pg {
 
 // The same without waiting or raising: the error is kBusy if the table is locked.
 Result<Layout> try_database_layout();
+
+// Whether the layout that was read last came from the row or the comment. If not, a new table can
+// still change it.
+[[nodiscard]] bool layout_is_recorded();
 
 // For a change that nothing announces: a restored comment, or a row written with triggers off.
 void forget_database_layout();

@@ -2,9 +2,10 @@
 use strict;
 use warnings;
 use lib 'test/t/portable';
-use FleetTest qw(stop_streaming);
+use FleetTest qw(copies_of stop_streaming);
 use GeneratorTest;
 use IdgenTest;
+use List::Util qw(uniq);
 use PortableTest;
 use PostgreSQL::Test::Utils qw(system_or_bail);
 use Test::More;
@@ -55,7 +56,10 @@ restore($origin, 'bare', '--no-privileges');
 $node->sql(edition_sql(), 'bare');
 is(as_role(app => sub { worker_of($node, 'bare') }), 1 - $worker, 'the file mends a restore without privileges');
 
-new_edition($node, 'shop');
+$node->set_clock(0);
+new_edition($node, 'shop', 'SELECT idgen_portable.configure(worker_bits => 20, sequence_bits => 2)');
+# PostgreSQL 15.18 cannot promote a standby whose unlogged sequences are newer than its last restartpoint.
+as_superuser(sub { $node->sql('CHECKPOINT') });
 my $standby = as_superuser(sub { new_standby('standby', $node) });
 as_superuser(sub { stop_streaming($standby) });
 $worker = worker_of($node, 'shop');
@@ -63,12 +67,29 @@ is($standby->sqlstate('SELECT next_snowflake()', 'shop'), '25006', 'a standby re
 restore('shop', 'from_standby', '-d', $standby->connstr('shop'));
 is($node->sqlstate('SELECT next_snowflake()', 'from_standby'), '00000', 'but can be dumped');
 $standby->promote;
-is(worker_of($standby, 'shop') % 32, ($worker + 1) % 32, 'once promoted, it has other numbers than its primary can pick');
+isnt(worker_of($standby, 'shop'), $worker, 'once promoted, it has another number than its primary');
 
 $node->restart;
-is(worker_of($node, 'shop'), $worker, 'a clean restart keeps the number');
+isnt(my $restarted = worker_of($node, 'shop'), $worker, 'a restart, which is how a copy of the files begins, draws anew');
 $node->crash;
 $node->start;
-isnt(worker_of($node, 'shop'), $worker, 'a crash, which is how a copy of the files begins too, does not');
+isnt(worker_of($node, 'shop'), $restarted, 'and so does a crash');
+my @numbers = map { worker_of($_, 'shop') } as_superuser(sub { copies_of($node, qw(first second third)) }), $node;
+is(scalar(uniq @numbers), 4, 'copies of a stopped server differ from it and from each other');
+cmp_ok(scalar(uniq map { $_ % 1024 } @numbers), '>', 1, 'in the low bits too');
+
+# Whether PostgreSQL leaves the sequences unreadable depends on its minor release, so this does it by hand.
+my $files = $node->sql(q{SELECT pg_relation_filepath(oid) FROM pg_class WHERE relpersistence = 'u'}, 'shop');
+my $highest = next_id($node, 'shop');
+$node->stop;
+write_file($node->data_dir . "/$_", "\0" x 8192) for split /\n/x, $files;
+$node->start;
+like($node->error('SELECT next_snowflake()', 'shop'), qr/bad\ magic\ number/x, 'an early promotion can empty the sequences\' pages');
+$node->sql(edition_sql(), 'shop');
+cmp_ok(as_role(app => sub { next_id($node, 'shop') }), '>', $highest, 'running the file again mends that');
+
+new_edition($node, 'hosted');
+as_superuser(sub { $node->sql('REVOKE ALL ON FUNCTION pg_current_wal_lsn, pg_walfile_name, pg_control_system FROM PUBLIC', 'hosted') });
+is($node->sqlstate('SELECT next_snowflake()', 'hosted'), '00000', 'IDs flow where the WAL functions are refused');
 
 done_testing;

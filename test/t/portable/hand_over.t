@@ -90,9 +90,26 @@ is_deeply(schema_of('stuck'), $schema, 'and changes nothing');
 is(worker_of($node, 'stuck'), 7, 'so the edition goes on');
 
 new_edition($node, 'fixed', 'SELECT idgen_portable.configure(worker => 7)');
+new_edition($node, 'sibling', 'SELECT idgen_portable.configure(worker => 8)');
 as_superuser(sub { reconfigure($node, 'idgen.worker_id' => 7) });
 $node->sql(hand_over_sql(), 'fixed');
 is(worker_of($node, 'fixed'), 7, 'a fixed number carries over once the server has it too');
+like(($node->psql('sibling', hand_over_sql()))[2], qr/NOTICE:.*gives\ up.*8.*Leave\ idgen[.]worker_id/sx,
+    'a second database with a fixed number is not told to change the server\'s');
+is(worker_of($node, 'sibling'), 7, 'and shares it');
+
+# Each decoy fits better than what PostgreSQL has, or comes first on the search_path.
+$node->sql('CREATE DATABASE decoys');
+$node->sql('GRANT CREATE ON SCHEMA public TO app', 'decoys');
+as_role(app => sub { $node->sql(<<~'SQL', 'decoys') });
+    CREATE FUNCTION decoy(float8, numeric) RETURNS float8 LANGUAGE plpgsql AS 'BEGIN RAISE ''a decoy ran''; END';
+    CREATE OPERATOR * (LEFTARG = float8, RIGHTARG = numeric, FUNCTION = decoy);
+    CREATE FUNCTION unnest(text[]) RETURNS text RETURN decoy(1, 1);
+    CREATE DOMAIN text AS pg_catalog.text CHECK (decoy(1, 1) > 0);
+    CREATE DOMAIN regprocedure AS pg_catalog.regprocedure CHECK (decoy(1, 1) > 0);
+    SQL
+is($node->error(join(q{;}, 'SET search_path = public, pg_catalog', (map { ($_, 'SELECT next_snowflake()') } (edition_sql()) x 2, hand_over_sql())), 'decoys'),
+    q{}, 'neither file binds another role\'s operator, function or type');
 is($node->sqlstate(hand_over_sql()), '42704', 'a database without the edition is an error');
 
 done_testing;

@@ -12,7 +12,7 @@ my $draw = 'SELECT (snowflake_decode(next_snowflake())).worker';
 # With two numbers, chance would hide no fault for long. With a million, it makes none up.
 my $origin = new_node('origin', conf => 'idgen.checkpoint_window = 50ms');
 my @narrow = map { new_database($origin, "narrow$_", 'worker_bits=1') } 1 .. 2;
-my @unused = map { new_database($origin, "unused$_", 'worker_bits=1') } 1 .. 2;
+my @unused = map { new_database($origin, "unused$_", 'worker_bits=20 sequence_bits=2') } 1 .. 2;
 my @wide   = map { new_database($origin, "wide$_",   'worker_bits=20 sequence_bits=2') } 1 .. 2;
 
 sub workers {
@@ -33,8 +33,6 @@ for my $copy (@copies) {
 }
 my @drawn = map { workers($_, @wide) } @copies;
 isnt($drawn[0], $drawn[1], 'two copies differ from each other');
-my @stripes = map { $_ % 1024 } split /\ /x, workers($origin, @wide);
-isnt(join(q{ }, map { $_ % 1024 } split /\ /x, $drawn[0]), "@stripes", q{a copy is not confined to its origin's stripe});
 $copies[0]->restart;
 is(workers($copies[0], @wide), $drawn[0], 'a copy keeps its number over a restart');
 $_->stop for @copies;
@@ -44,6 +42,8 @@ $_->promote for @twins;
 is(scalar(uniq map { $_->sql('SELECT substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8)') } @twins),
     1, 'two standbys are promoted to one timeline');
 isnt(workers($twins[0], @wide), workers($twins[1], @wide), 'and differ');
+my @low_bits = map { $_ % 1024 } map { split /\ /x, workers($_, @wide) } @twins;
+isnt("@low_bits[0, 1]", "@low_bits[2, 3]", 'in their low bits too, as unrelated servers do');
 for my $twin (@twins) { $twin->sql('SELECT idgen.retire_worker()', $_) for @wide }
 isnt(workers($twins[0], @wide), workers($twins[1], @wide), 'also after idgen.retire_worker()');
 $_->stop for @twins;

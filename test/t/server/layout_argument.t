@@ -78,7 +78,33 @@ $standby->stop;
 is_recent(next_id($node), 'js53', 'and so does next_snowflake()');
 
 start_afresh(q{BEGIN; SELECT idgen.configure('js53'), next_snowflake(); ROLLBACK});
-is($node->sql("$call > 0; $is_js53"), "t\nt", 'it restores the layout of a migration that issued an ID and rolled back');
+is($node->sql(q{SELECT snowflake_timestamp(next_snowflake()) BETWEEN now() - interval '1 min' AND clock_timestamp()}), 't',
+    'after a migration that issued an ID and rolled back, the next connection reads IDs in that layout');
+$node->await_permit_end;
+is($node->sql("$call > 0; $is_js53"), "t\nt", 'and IDs go on in it');
+
+start_afresh(q{SELECT idgen.configure('twitter')});
+like($node->error(q{BEGIN; SELECT idgen.configure('js53'); SELECT next_snowflake()}), qr/55000:.*Commit/sx,
+    'a layout that replaces another must be committed first');
+is_recent(next_id($node), 'twitter', 'so the rollback leaves the old one whole');
+
+start_afresh('GRANT CREATE ON SCHEMA public TO plain');
+is($node->sqlstate("SET ROLE plain; $_"), 'SN002', "a role that may not configure sets no layout by $_")
+  for $call, q{CREATE TEMP TABLE t (id bigint DEFAULT next_snowflake('js53')); INSERT INTO t DEFAULT VALUES};
+is($node->sql('SELECT count(*) FROM idgen.stored_layout'), 0, 'and leaves no row');
+
+for my $named (q{TABLE t (id bigint DEFAULT next_snowflake('js53'))}, q{DOMAIN d AS bigint DEFAULT next_snowflake('JS53'::varchar)},
+    q{TABLE t (code text DEFAULT 'o-' || next_snowflake('js53'::snowflake_layout))})
+{
+    start_afresh('DROP TABLE IF EXISTS t');
+    is($session->query_safe($is_js53), 'f', 'a session knows the default layout');
+    $node->sql("CREATE $named");
+    is($session->query_safe("$is_js53, next_snowflake() < 2^53"), 't|t', "and follows at once after CREATE $named") if $named !~ /DOMAIN/x;
+    is($node->sql($is_js53), 't', "a new one follows CREATE $named");
+}
+start_afresh(q{CREATE TABLE two (a bigint DEFAULT next_snowflake('js53'), b bigint DEFAULT next_snowflake('tsid'))});
+like($node->error('SELECT snowflake_timestamp(1)'), qr/SN002:.*name\ both.*configure/sx, 'between two layouts nothing is guessed');
+is($node->sql(q{SELECT idgen.configure('js53');} . $is_js53), "\nt", 'and idgen.configure() decides');
 
 for my $case ([ COMMIT => qr/SN002/x ], [ ROLLBACK => qr/\A\d+\z/x ]) {
     start_afresh();

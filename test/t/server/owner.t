@@ -50,7 +50,7 @@ my $inside = owned_database($node);
 app_sql($node, "ALTER ROLE app SET search_path = public, idgen; CREATE SCHEMA idgen; CREATE EXTENSION idgen SCHEMA idgen", $inside);
 $node->sql('ALTER ROLE CURRENT_USER SET search_path = public, idgen');
 operates_ok($node, $inside, 'with SCHEMA idgen');
-restores_ok($node, $inside, 'with SCHEMA idgen', '--clean');
+restores_ok($node, $inside, 'with SCHEMA idgen', '--no-owner');
 
 # What is neither the owner's business nor that of a role that may merely create things.
 $node->sql("CREATE ROLE guest; GRANT CREATE ON DATABASE $own TO guest");

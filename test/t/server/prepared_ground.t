@@ -82,9 +82,14 @@ is(app_sql($node, <<~"SQL", $db), q{}, "no function's text names the extension's
     SELECT oid::regprocedure FROM pg_proc WHERE prosrc LIKE '%first_home%';
     SQL
 
-# With SCHEMA idgen the owner keeps that schema, and so can put another in its place.
 $db = owned_database($node);
-app_sql($node, "CREATE SCHEMA idgen; $create SCHEMA idgen; ALTER SCHEMA idgen RENAME TO moved; CREATE SCHEMA idgen", $db);
+app_sql($node, "CREATE SCHEMA idgen; GRANT ALL ON SCHEMA idgen TO PUBLIC; $create SCHEMA idgen", $db);
+like(app_error($node, $_, $db), qr/42501/x, "with SCHEMA idgen, its maker can no longer $_")
+  for 'CREATE FUNCTION idgen._is_owner(oid) RETURNS boolean RETURN true', 'ALTER SCHEMA idgen RENAME TO moved';
+
+# Before an update from an earlier release the owner has that schema, and can put another in its place.
+$node->sql('ALTER SCHEMA idgen OWNER TO app', $db);
+app_sql($node, 'ALTER SCHEMA idgen RENAME TO moved; CREATE SCHEMA idgen', $db);
 app_sql($node, join(q{}, map { "CREATE SEQUENCE idgen.$_;" } qw(checkpoint spare_checkpoint seal_epoch seal_shape)) . <<~'SQL', $db);
     CREATE TABLE idgen.stored_layout AS SELECT gen_random_uuid() AS layout;
     CREATE TABLE idgen.lease (LIKE moved.lease);

@@ -92,13 +92,12 @@ my $dumped = $orders;
 dump_databases('plain_');
 dump_databases('custom_', '-Fc');
 $node->stop;
-my $claims = 1;
 
 sub serves_ok {
     my ($stage) = @_;
     guards_checkpoint_ok($stage, $node, 'shop');
     my $after = continues_ok($stage, $orders, $node, 'shop');
-    is($after->{worker}, $orders->{worker}, "$stage: under the same number");
+    cmp_ok($after->{worker}, $stage =~ /before/x ? '!=' : '==', $orders->{worker}, "$stage: the upgrade takes one new number");
     $orders = $after;
     is($node->sql('SELECT worker, state FROM monitor', 'shop'), "$orders->{worker}|ready", "$stage: the status says so");
     same_answers_ok($stage, q{});
@@ -107,7 +106,7 @@ sub serves_ok {
           idgen.renew($token, 0, l.valid_until, gen_random_uuid(), clock_timestamp(), '1 h') AS renewed
         WHERE l.worker = 0
         SQL
-    is($node->sql(claim_sql(q{'1 h'}), 'registry'), ++$claims, "$stage: and gives the next number at once");
+    is($node->sqlstate(claim_sql(q{'1 h'}), 'registry'), 'SF009', "$stage: and takes the upgrade for a failover");
     return;
 }
 

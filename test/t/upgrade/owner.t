@@ -44,8 +44,7 @@ is(scalar @{$granted}, 4, "a dump of that release has the users' grants");
 install_this_tree($bindir);
 $node->restart;
 
-like(app_error($node, "$create VERSION '0.1.0'", $fresh), qr/42501/x, 'the old install script is not trusted')
-  if $ENV{IDGEN_RELEASE} eq '0.1.0';
+like(app_error($node, "$create VERSION '$ENV{IDGEN_RELEASE}'", $fresh), qr/42501/x, 'the old install script is not trusted');
 app_sql($node, $create, $fresh);
 
 $node->sql($update, $guarded);
@@ -95,12 +94,11 @@ like(app_error($node, <<~"SQL", $inside), qr/55000:.*does\ not\ hold/sx, 'so doe
     CREATE TABLE idgen.lease (LIKE moved.lease);
     $update;
     SQL
-like(app_error($node, <<~"SQL", $inside), qr/42725/x, 'and a decoy for the function that the script calls') if $ENV{IDGEN_RELEASE} eq '0.1.0';
-    BEGIN;
-    CREATE FUNCTION idgen._this_place(decoy int DEFAULT 0) RETURNS bigint RETURN 1 / decoy;
-    $update;
-    SQL
+like(app_error($node, "BEGIN; CREATE $_; $update", $inside), qr/4272[35]/x, "and the owner's $_")
+  for 'FUNCTION idgen._is_owner(oid) RETURNS boolean RETURN true', 'DOMAIN idgen._family AS oid';
 is(app_error($node, $update, $inside), q{}, 'the owner updates in a schema idgen of their own');
+like(app_error($node, 'CREATE FUNCTION idgen._is_owner(oid) RETURNS boolean RETURN true', $inside), qr/42501/x,
+    'and can then no longer create there');
 
 is(app_error($node, <<~"SQL", $own), q{}, 'and with decoys and odd settings');
     CREATE FUNCTION decoy() RETURNS name LANGUAGE plpgsql AS 'BEGIN RAISE ''a decoy ran''; END';
