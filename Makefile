@@ -27,7 +27,8 @@ $(OBJS): idgen.control
 ADOPT = catalog code dependents rebuild widen keys sequences flows hazards diagnosis plan \
         locks adopt adopt_all unadopt adoptable
 INSTALL_SQL = schema layout storage generate types configure triggers read registry status \
-              search_path $(ADOPT:%=adopt/%) partitions foreign_keys close_schema default_privileges privileges
+              search_path $(ADOPT:%=adopt/%) partitions/plan partitions/maintain \
+              foreign_keys close_schema default_privileges privileges
 STORED_SQL = schema layout storage types triggers privileges
 ROUTINE_FILES = $(patsubst %,sql/install/%.sql,$(filter-out $(STORED_SQL),$(INSTALL_SQL)))
 

@@ -19,3 +19,7 @@ COMMENT ON FUNCTION next_snowflake(text) IS
 CREATE FUNCTION next_snowflakes(n bigint) RETURNS SETOF bigint
 AS 'MODULE_PATHNAME', 'idgen_next_snowflakes' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION next_snowflakes(bigint) IS 'n new IDs, increasing';
+
+CREATE FUNCTION idgen.backdate(tbl regclass, col name, ts timestamptz) RETURNS bigint
+AS 'MODULE_PATHNAME', 'idgen_backdate' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen.backdate(regclass, name, timestamptz) IS 'an ID of a past time that no row of the table has';

@@ -22,7 +22,7 @@ COMMENT ON FUNCTION snowflake_decode(bigint, snowflake_layout) IS
 CREATE FUNCTION snowflake_timestamp(id bigint) RETURNS timestamptz
   AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowflake_timestamp(bigint) IS
-  'when an ID was made, in this database''s layout';
+  'when an ID was made, in this database''s layout; null for a key that holds no time';
 
 CREATE FUNCTION snowflake_timestamp(id bigint, layout snowflake_layout) RETURNS timestamptz
   AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;

@@ -222,14 +222,21 @@ CREATE OR REPLACE FUNCTION idgen_portable._refuse_id(id bigint) RETURNS bigint
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RAISE numeric_value_out_of_range USING
-    MESSAGE = format('snowflake ID %s %s', id, CASE WHEN id < 0 THEN 'is negative' ELSE 'does not fit the layout' END);
+    MESSAGE = format('snowflake ID %s does not fit the layout', id);
 END $$;
 COMMENT ON FUNCTION idgen_portable._refuse_id IS 'raises the error for a number that is no ID';
 
+-- Keys from a sequence tell no time. They fit an integer, or else read as the layout's first hour.
+CREATE OR REPLACE FUNCTION idgen_portable._timeless_ms(time_shift integer) RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE
+RETURN greatest(3600000, (2147483647::bigint >> time_shift) + 1);
+COMMENT ON FUNCTION idgen_portable._timeless_ms IS 'how long after its epoch a layout''s IDs begin';
+
 CREATE OR REPLACE FUNCTION idgen_portable._created_at(id bigint) RETURNS timestamptz STABLE STRICT PARALLEL SAFE
-RETURN idgen_portable._time_of(CASE WHEN id >> idgen_portable._time_bits() + idgen_portable._time_shift() = 0
-                                    THEN idgen_portable._ms_of(id) ELSE idgen_portable._refuse_id(id) END);
-COMMENT ON FUNCTION idgen_portable._created_at IS 'the time of an ID that fits the layout';
+RETURN idgen_portable._time_of(CASE
+  WHEN id >> idgen_portable._time_shift() < idgen_portable._timeless_ms(idgen_portable._time_shift()) THEN NULL
+  WHEN id >> idgen_portable._time_bits() + idgen_portable._time_shift() = 0 THEN idgen_portable._ms_of(id)
+  ELSE idgen_portable._refuse_id(id) END);
+COMMENT ON FUNCTION idgen_portable._created_at IS 'the time of an ID; null for a key that holds none';
 
 CREATE OR REPLACE FUNCTION idgen_portable.snowflake_timestamp(id bigint) RETURNS timestamptz STABLE STRICT PARALLEL SAFE
 RETURN idgen_portable._created_at(id);
@@ -240,6 +247,9 @@ CREATE OR REPLACE FUNCTION idgen_portable.snowflake_decode(id bigint, OUT create
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   created_at := idgen_portable._created_at(id);
+  IF created_at IS NULL THEN
+    RETURN;
+  END IF;
   worker := (id >> idgen_portable._sequence_bits()) % (1 << idgen_portable._worker_bits());
   sequence := id % (1 << idgen_portable._sequence_bits());
 END $$;
@@ -274,6 +284,10 @@ DECLARE
     WHEN epoch_ms NOT BETWEEN 0 AND idgen_portable._clock_ms() THEN 'epoch must lie between 1970 and now.'
     WHEN epoch_ms <> floor(epoch_ms) THEN 'epoch must be a whole millisecond.'
     WHEN epoch_ms + (1::bigint << time_bits) <= idgen_portable._clock_ms() THEN 'The layout has already run out.'
+    WHEN epoch_ms + idgen_portable._timeless_ms(worker_bits + sequence_bits) > idgen_portable._clock_ms()
+      AND pg_sequence_last_value('idgen_portable.checkpoint') IS NULL
+      THEN format('Its IDs would be too small to tell from the keys of a sequence. Choose an epoch before %s, or more bits.',
+                  idgen_portable._time_of(idgen_portable._clock_ms() - idgen_portable._timeless_ms(worker_bits + sequence_bits)))
     WHEN worker >> worker_bits <> 0 THEN format('worker must be from 0 to %s.', (1 << worker_bits) - 1)
   END;
 BEGIN

@@ -32,6 +32,11 @@ Fields checked_decode(const Layout& layout, std::int64_t id) {
   return layout.decode(id);
 }
 
+// The forms with a layout stay plain arithmetic, since stored indexes and columns rest on them.
+bool has_no_time(FunctionCallInfo fcinfo, const Layout& layout) {
+  return PG_NARGS() == 1 && PG_GETARG_INT64(0) < first_timed_id(layout);
+}
+
 Tick checked_tick(const Layout& layout, TimestampTz time) {
   const Tick tick = layout.tick_at(to_unix_ms(time));
   if (tick < 0 || tick >= layout.ticks()) {
@@ -68,11 +73,17 @@ Datum utc_date_datum(UnixMs time) {
 
 IDGEN_SQL_FUNCTION(snowflake_timestamp) {
   const Layout layout = layout_argument(fcinfo, 1);
+  if (has_no_time(fcinfo, layout)) {
+    PG_RETURN_NULL();
+  }
   return timestamp_datum(layout.start_of(checked_decode(layout, PG_GETARG_INT64(0)).tick));
 }
 
 IDGEN_SQL_FUNCTION(snowflake_decode) {
   const Layout layout = layout_argument(fcinfo, 1);
+  if (has_no_time(fcinfo, layout)) {
+    return RowBuilder().as_result(fcinfo);
+  }
   const Fields fields = checked_decode(layout, PG_GETARG_INT64(0));
   RowBuilder row;
   row.timestamp(layout.start_of(fields.tick)).integer(fields.worker).integer(fields.sequence);

@@ -250,6 +250,12 @@ sub restart {
     return $self->start;
 }
 
+sub restart_on_true_clock {
+    my ($self) = @_;
+    delete $self->{idgen_clock};
+    return $self->restart;
+}
+
 # For a server that goes down without stop().
 sub await_exit {
     my ($self) = @_;

@@ -29,7 +29,7 @@ FROM (VALUES
     snowflake_layout_in snowflake_layout_out snowflake_layout_recv snowflake_layout_send
     snowflake_layout_cmp snowflake_layout_eq snowflake_layout_ne snowflake_layout_lt
     snowflake_layout_le snowflake_layout_gt snowflake_layout_ge', 'EXECUTE', 'anyone'),
-  ('function', 'snowflake_make snowflake_make snowflake_from_token snowflake_to_token maintain_partitions',
+  ('function', 'snowflake_make snowflake_make snowflake_from_token snowflake_to_token maintain_partitions backdate',
     'EXECUTE', 'anyone'),
   ('procedure', 'adopt_all', 'EXECUTE', 'anyone'),
   ('type', 'snowflake snowflake_layout', 'USAGE', 'anyone'),

@@ -22,7 +22,7 @@ FROM (VALUES
 ) AS bound (name, ts, lowest, highest), CAST(name AS snowflake_layout) AS layout;
 
 SELECT throws_ok('SELECT ' || call, '22003', NULL, call) FROM unnest(ARRAY[
-  $$snowflake_timestamp(-1)$$,
+  $$snowflake_timestamp(-1, 'default')$$,
   $$snowflake_decode(-9223372036854775808, 'discord')$$,
   $$snowflake_timestamp(9007199254740992, 'js53')$$,
   $$snowflake_decode(9007199254740992, 'js53')$$,
@@ -57,7 +57,7 @@ FROM snowflake_layout_info('epoch=2026-01-01T23:59:58 tick=1s time_bits=1');
 
 -- The forms without a layout follow the database's, also within the transaction that sets it.
 BEGIN;
-SELECT is(snowflake_timestamp(0), '2026-01-01', 'at first the default layout is used');
+SELECT is(snowflake_timestamp(86400000::bigint << 22), '2026-01-02', 'at first the default layout is used');
 DO $$ BEGIN PERFORM idgen.configure('sonyflake'); END $$;
 SELECT is(
   (snowflake_decode(id), snowflake_timestamp(id), snowflake_min(now()), snowflake_max(now()),

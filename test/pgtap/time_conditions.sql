@@ -13,13 +13,13 @@ CREATE PROCEDURE draw(layout snowflake_layout) LANGUAGE sql AS $$
   TRUNCATE keys, moments;
   INSERT INTO moments
   SELECT moment FROM snowflake_layout_info(), LATERAL (
-    SELECT unnest(ARRAY[epoch, ends_at - tick, ends_at, '2027-11-07 01:30-02:30', '2027-11-08'])
+    SELECT unnest(ARRAY[epoch, epoch + '1 hour', ends_at - tick, ends_at, '2027-11-07 01:30-02:30', '2027-11-08'])
     UNION ALL SELECT epoch + (ends_at - epoch) * random() FROM generate_series(1, 4)) AS m (moment);
   INSERT INTO keys
   SELECT DISTINCT id, CASE WHEN id BETWEEN 0 AND snowflake_max('infinity') THEN snowflake_timestamp(id) END
   FROM moments, snowflake_layout_info(), generate_series(-1, 1) AS step, unnest(ARRAY[
     snowflake_min(moment + step * tick), snowflake_max(moment + step * tick),
-    -9223372036854775808, 9223372036854775807]) AS id;
+    -9223372036854775808, 9223372036854775807, 2147483647, 2147483648]) AS id;
   INSERT INTO moments
   SELECT snowflake_timestamp(least(snowflake_min(moment), snowflake_max('infinity'))) + shift
   FROM moments, snowflake_layout_info(), unnest(ARRAY['0', '1 us', '-1 us', tick * random()]) AS shift;
@@ -61,20 +61,18 @@ END
 $$;
 SELECT check_layout(layout) FROM unnest(ARRAY[
   'js53', 'sonyflake', 'epoch=1999-12-31T23:59:59.123 tick=7ms time_bits=39',
-  'epoch=0 tick=1s time_bits=32 worker_bits=0 sequence_bits=0', 'default']) AS layout;
+  'epoch=0 tick=1s time_bits=32 worker_bits=0 sequence_bits=1', 'default']) AS layout;
 
--- Where the condition stays as it is written, a negative key is still an error.
-SELECT throws_ok(format('SELECT count(*) FROM keys WHERE %s', condition), '22003', NULL, 'left alone: ' || condition)
-FROM unnest(ARRAY['snowflake_timestamp(id) <> now()', '(snowflake_timestamp(id) < now()) IS NOT TRUE',
-  'snowflake_timestamp(id) > made', 'snowflake_timestamp(id) < clock_timestamp()']) AS condition;
-DELETE FROM keys WHERE snowflake_timestamp(id) < '2026-01-01 00:00:00.0005Z';
-SELECT results_eq('SELECT id::bigint FROM keys WHERE id <= 0 ORDER BY 1', 'VALUES (-9223372036854775808), (-1)',
-                  'a DELETE of old rows spares negative keys');
-DELETE FROM keys WHERE made IS NULL;
+SELECT ok(NOT differs(condition), 'left as it is written: ' || condition)
+FROM unnest(ARRAY['@ <> now()', '(@ < now()) IS NOT TRUE', '@ > made', '@ < clock_timestamp()']) AS condition;
+DELETE FROM keys WHERE snowflake_timestamp(id) < '2026-01-01 01:00:00.0005Z';
+SELECT is(array_agg(id::bigint ORDER BY id) FILTER (WHERE id IN (-1, 0, 2147483648, (3600000::bigint << 22) - 1, 3600000::bigint << 22)),
+          ARRAY[-1, 0, 2147483648, (3600000::bigint << 22) - 1], 'a DELETE of old rows spares exactly the keys without a time')
+FROM keys;
 
 SELECT bag_eq(replace(query, '@', 'snowflake_timestamp(k.id)'), replace(query, '@', 'k.made'), query)
 FROM unnest('{JOIN, LEFT JOIN, RIGHT JOIN, FULL JOIN}'::text[]) AS kind, unnest(ARRAY[
-    'ON @ = m.moment', $$ON k.made = m.moment AND @ > '2027-01-01'$$, $$ON k.made = m.moment WHERE @ < '2030-01-01'$$,
+    'ON @ = m.moment', 'ON @ = m.moment::date', 'ON @ = m.moment::timestamp', 'ON @ = m.moment AND @ <= m.moment', $$ON k.made = m.moment AND @ > '2027-01-01'$$, $$ON k.made = m.moment WHERE @ < '2030-01-01'$$,
     $$ON k.made = m.moment WHERE @ < '2030-01-01' OR k.id IS NULL$$, 'ON k.made = m.moment WHERE @ <= m.moment'
   ]) AS condition, format('SELECT * FROM keys k %s moments m %s', kind, condition) AS query;
 SELECT bag_eq(replace(query, '@', 'snowflake_timestamp(k.id)'), replace(query, '@', 'k.made'), query)
@@ -82,6 +80,30 @@ FROM unnest(ARRAY[
   'SELECT * FROM moments m WHERE NOT EXISTS (SELECT FROM keys k WHERE @ > m.moment)',
   'SELECT *, (SELECT max(id) FROM keys k WHERE @ < m.moment) FROM moments m',
   'SELECT * FROM keys k WHERE @ = (SELECT min(moment) FROM moments WHERE moment >= k.made)']) AS query;
+
+-- Many times that share a tick, so that Memoize pays off, under each way of joining.
+CREATE TABLE visits AS
+SELECT timestamptz '2027-11-08' + n % 4 * interval '100 us' AS at FROM generate_series(1, 400) AS n;
+CREATE TABLE many (id bigint PRIMARY KEY, made timestamptz GENERATED ALWAYS AS (snowflake_timestamp(id, 'default')) STORED);
+INSERT INTO many SELECT snowflake_min(timestamptz '2027-11-08' + n * interval '1 ms') FROM generate_series(-2, 2000) AS n;
+ANALYZE visits, many;
+CREATE FUNCTION check_joins(disabled text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM set_config(disabled, 'off', true);
+  RETURN QUERY
+  SELECT bag_eq(replace(query, '@', 'snowflake_timestamp(x.id)'), replace(query, '@', 'x.made'), disabled || ' off: ' || query)
+  FROM unnest('{<, <=, =}'::text[]) AS op, unnest(ARRAY[
+    'SELECT * FROM visits v LEFT JOIN LATERAL (SELECT *, v.at AS seen FROM many) x ON @ %s v.at',
+    'SELECT * FROM visits v JOIN LATERAL (SELECT *, v.at AS seen FROM many) x ON @ %s v.at',
+    'SELECT * FROM visits v LEFT JOIN LATERAL (SELECT *, v.at AS seen FROM many x WHERE @ %s v.at) y ON true',
+    'SELECT * FROM visits v WHERE EXISTS (SELECT FROM many x WHERE @ %s v.at)']) AS pattern, format(pattern, op) AS query;
+END
+$$;
+SELECT check_joins('enable_seqscan');
+SELECT check_joins('enable_bitmapscan');
+SELECT CASE WHEN current_setting('server_version_num')::integer < 170000 THEN skip('NOT MATCHED BY SOURCE came with 17') ELSE
+  lives_ok($$MERGE INTO many USING (VALUES (date '2027-11-09')) AS days (d) ON snowflake_timestamp(id) = d
+    WHEN NOT MATCHED THEN INSERT VALUES (1) WHEN NOT MATCHED BY SOURCE THEN DELETE$$, 'MERGE with both kinds of NOT MATCHED') END;
 
 CREATE SEQUENCE evaluations;
 SELECT count(*) AS ignored FROM keys
@@ -116,7 +138,7 @@ BEGIN
 END
 $$;
 CREATE FUNCTION uses_key(query text) RETURNS text LANGUAGE sql AS $$
-  SELECT matches(plan_of(query), '^(?!.*Seq Scan on (plain|typed|split)).*Index Cond: [^\n]*_(first|last)_id', 'by key: ' || query)
+  SELECT matches(plan_of(query), '^(?!.*Seq Scan on (plain|typed|split)).*Index Cond: [^\n]*id[^\n]* [<>]= ', 'by key: ' || query)
 $$;
 
 SELECT uses_key(format('SELECT * FROM %s WHERE ' || condition, tbl, type))
@@ -150,8 +172,14 @@ SELECT results_eq($$EXECUTE within('2026-03-01 00:00:00.0005', '2026-03-01 00:02
 SELECT matches(plan_of(query), '^(?!.*split_early).*split_late', 'pruned: ' || query) FROM unnest(ARRAY[
   $$EXECUTE since('2026-03-10')$$,
   $$SELECT * FROM joined WHERE snowflake_timestamp(id) > '2026-03-15'$$]) AS query;
-SELECT matches(plan_of($$DELETE FROM split WHERE snowflake_timestamp(id) < '2026-03-10'$$), 'Subplans Removed: 1',
-               'a DELETE is pruned');
+SELECT matches(plan_of(format($$DELETE FROM split WHERE snowflake_timestamp(id) < %s$$, constant)),
+               '^(?!.*(Subplans Removed|split_late)).*split_early', constant || ' is pruned while planning')
+FROM unnest(ARRAY[$$'2026-03-10'$$, $$date '2026-03-01'$$, $$timestamp '2026-03-01 12:00'$$]) AS constant;
+PREPARE first_day AS SELECT count(*) FROM split WHERE snowflake_timestamp(id) < date '2026-03-02';
+SELECT results_eq('EXECUTE first_day', 'VALUES (1440::bigint)', 'a plan with a constant date');
+SET TimeZone = 'Etc/GMT+12';
+SELECT results_eq('EXECUTE first_day', 'VALUES (2160::bigint)', 'follows a change of the time zone');
+SET TimeZone = 'UTC';
 
 CREATE INDEX by_time ON plain (snowflake_timestamp(id, 'default'));
 SELECT matches(plan_of($$SELECT * FROM plain WHERE snowflake_timestamp(id, 'default') = '2026-03-05'$$), 'by_time',

@@ -92,6 +92,11 @@ END
 $$;
 COMMENT ON FUNCTION idgen._is_owner IS 'internal: whether the caller has the rights of the owner';
 
+CREATE FUNCTION idgen._as_owner(rel regclass, statement text) RETURNS text
+AS 'MODULE_PATHNAME', 'idgen_as_owner' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._as_owner IS
+  'internal: runs a statement with only the rights of the relation''s owner, and returns its first value';
+
 CREATE FUNCTION idgen._qualified_name(rel regclass) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -136,17 +141,22 @@ CREATE FUNCTION idgen._highest_id(ts timestamptz) RETURNS bigint
 LANGUAGE sql STABLE STRICT PARALLEL SAFE RETURN @extschema@.snowflake_max(ts);
 COMMENT ON FUNCTION idgen._highest_id IS 'internal: snowflake_max()';
 
+CREATE FUNCTION idgen._generator_name() RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
+RETURN rtrim('@extschema@.next_snowflake()'::regprocedure::text, '()');
+COMMENT ON FUNCTION idgen._generator_name IS 'internal: next_snowflake, with its schema';
+
+-- The default names any layout but the default one, so that a dump of the table alone carries it.
 CREATE FUNCTION idgen._snowflake_default() RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE
-SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
-RETURN '@extschema@.next_snowflake()'::regprocedure::text;
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+RETURN format('%s(%s)', idgen._generator_name(),
+              quote_literal(nullif(idgen.layout()::text, 'default'::@extschema@.snowflake_layout::text)) || '::text');
 COMMENT ON FUNCTION idgen._snowflake_default IS 'internal: the default of an adopted column';
 
--- The default may name the layout.
 CREATE FUNCTION idgen._is_snowflake_default(expression text) RETURNS boolean
 LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN coalesce(expression ^@ rtrim(idgen._snowflake_default(), ')'), false);
+  RETURN coalesce(expression ^@ (idgen._generator_name() || '('), false);
 END
 $$;
 COMMENT ON FUNCTION idgen._is_snowflake_default IS 'internal: whether a default is a call of next_snowflake';

@@ -30,6 +30,11 @@ namespace idgen {
   return tick >> (kIdBits - layout.time_shift()) == 0 ? tick << layout.time_shift() : INT64_MAX;
 }
 
+// When that tick begins, or the layout ends.
+[[nodiscard]] constexpr UnixMs first_timed_ms(const Layout& layout) {
+  return layout.start_of(std::min(first_timed_tick(layout), layout.ticks()));
+}
+
 // The two bounds take any instant. Outside the layout's life the lower is above the upper, except
 // after the end of a 63-bit layout: there both are INT64_MAX, which is never issued.
 

@@ -85,6 +85,15 @@ inline void give_empty_storage(Relation table) {
 #endif
 }
 
+[[nodiscard]] inline IndexScanDesc begin_index_scan(Relation table, Relation index,
+                                                    Snapshot snapshot, int keys) {
+#if PG_VERSION_NUM >= 180000
+  return index_beginscan(table, index, snapshot, nullptr, keys, 0);
+#else
+  return index_beginscan(table, index, snapshot, keys, 0);
+#endif
+}
+
 // Null for an invalid one.
 [[nodiscard]] inline PGPROC* process_of(const VirtualTransactionId& transaction) {
 #if PG_VERSION_NUM >= 170000

@@ -1,5 +1,5 @@
 // Advisory locks, with a tag that SQL's advisory functions cannot name. An error releases them.
-// They are only ever tried, never queued for, so each wait is bounded and joins no deadlock.
+// On an ID's path they are only tried, never queued for, so each wait is bounded.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +32,15 @@ class AdvisoryLock {
   // The registry's two are held until commit.
   static AdvisoryLock of_claims() { return {2, 0}; }
   static AdvisoryLock of_number(Worker worker) { return {3, static_cast<std::uint32_t>(worker)}; }
+  // Held until commit by whoever hands out IDs for a table's old rows.
+  static AdvisoryLock of_import(Oid table) { return {4, table}; }
+
+  // Waits as for any lock of a statement.
+  void take_in_turn() const {
+    if (!is_held()) {
+      static_cast<void>(LockAcquire(&tag_, ExclusiveLock, false, false));
+    }
+  }
 
   Result<> try_take() const {
     if (LockAcquire(&tag_, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL) {

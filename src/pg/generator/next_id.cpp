@@ -1,4 +1,6 @@
 // next_snowflake() and next_snowflakes().
+#include "pg/generator/next_id.h"
+
 #include <algorithm>
 #include <cstring>
 #include <new>
@@ -227,6 +229,8 @@ bool holds_permit_for(const Layout& layout) {
 }
 
 }  // namespace
+
+std::int64_t next_id_of_layout(const Layout& layout) { return next_id_of(layout); }
 
 IDGEN_SQL_FUNCTION(idgen_next_snowflake) {
   PG_RETURN_INT64(next_id(true, [] { return draw(1).next_id; }));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/id/range.h"
 #include "core/layout/frozen_layout.h"
 #include "pg/base/clock.h"
 #include "pg/base/compat.h"
@@ -185,6 +186,16 @@ void check_new_layout(const Layout& layout) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("%s", now < layout.epoch ? "layout has not begun" : "layout has run out"),
             errdetail("%s", alive.error().detail), errhint("Change its epoch, tick or time_bits."));
+  }
+  if (now < first_timed_ms(layout)) {
+    const UnixMs latest_epoch = now - first_timed_tick(layout) * layout.tick_ms;
+    const bool epoch_helps = first_timed_tick(layout) < layout.ticks() && latest_epoch >= 0;
+    ereport(
+        ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+        errmsg("layout's IDs would be too small to tell from the keys of a sequence"),
+        errdetail("A key below 2^31, or in the layout's first hour, is given no time."),
+        errhint("%s", epoch_helps ? psprintf("Choose an epoch before %s.", time_text(latest_epoch))
+                                  : "Give the layout more bits."));
   }
   if (ends_within_a_year(layout, now)) {
     ereport(WARNING, errmsg("layout runs out at %s", time_text(layout.end())));

@@ -21,7 +21,7 @@ inline constexpr LOCKMODE kLayoutChangeLock = ExclusiveLock;
 [[nodiscard]] LayoutFacts read_layout_facts(const Relations& relations, Relation table,
                                             const std::optional<Layout>& in_use);
 
-// Raises an error unless the layout can express the present, and warns if it ends soon.
+// Raises an error unless the layout can give an ID the present time, and warns if it ends soon.
 void check_new_layout(const Layout& layout);
 
 // The rest never wait: the error is kBusy if a lock is taken, or the layout has just changed.

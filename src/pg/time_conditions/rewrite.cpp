@@ -1,15 +1,16 @@
 // Turns comparisons of snowflake_timestamp(id) with a time into comparisons of id. See README.md.
-#include <array>
+#include <algorithm>
 #include <optional>
 
 #include "core/id/range.h"
+#include "core/layout/rules.h"
 #include "pg/base/clock.h"
+#include "pg/base/nodes.h"
 #include "pg/storage/catalog.h"
 #include "pg/storage/stored_layout.h"
 
 extern "C" {
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
@@ -80,18 +81,55 @@ Node* constant(Oid type, std::int64_t value) {
       makeConst(type, -1, InvalidOid, sizeof value, Int64GetDatum(value), false, FLOAT8PASSBYVAL));
 }
 
-// A call of idgen._first_id() or idgen._last_id().
-Node* bound(const char* name, const Node* time, bool inclusive) {
-  const std::array<Oid, 2> types{ANYELEMENTOID, BOOLOID};
-  const Oid function = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
-                                       PointerGetDatum(buildoidvector(types.data(), types.size())),
-                                       ObjectIdGetDatum(get_rel_namespace(layout_table)));
-  if (function == InvalidOid) {
-    raise_error({ErrorCode::kStateDamaged, psprintf("idgen.%s() is missing.", name)});
+// The highest ID whose time is earlier than this one, or else the same; -1 if there is none.
+std::int64_t last_id_until(TimestampTz time, bool inclusive) {
+  const TimestampTz latest = inclusive || TIMESTAMP_IS_NOBEGIN(time) ? time : time - 1;
+  return highest_id_at(database_layout(), to_unix_ms(latest));
+}
+
+// The lowest ID whose time is later than this one, or else the same. Empty if no bigint is that
+// late.
+std::optional<std::int64_t> first_id_since(TimestampTz time, bool inclusive) {
+  const std::int64_t previous = last_id_until(time, !inclusive);
+  return previous != INT64_MAX
+             ? std::optional{std::max(previous + 1, first_timed_id(database_layout()))}
+             : std::nullopt;
+}
+
+// Whether the layout is known for as long as the plan lasts.
+bool layout_is_constant() { return try_database_layout() && layout_is_recorded(); }
+
+// The first ID since a time or the last until it. A constant lets partitions be pruned while
+// planning.
+Node* bound(bool is_lower, const Node* time, bool inclusive) {
+  if (IsA(time, Const) && exprType(time) == TIMESTAMPTZOID && !castNode(Const, time)->constisnull &&
+      layout_is_constant()) {
+    const TimestampTz value = DatumGetTimestampTz(castNode(Const, time)->constvalue);
+    const auto id = is_lower ? first_id_since(value, inclusive) : last_id_until(value, inclusive);
+    return id ? constant(INT8OID, *id) : as_node(makeNullConst(INT8OID, -1, InvalidOid));
   }
+  const Oid function = find_function(is_lower ? "_first_id" : "_last_id", {ANYELEMENTOID, BOOLOID});
   List* arguments = lappend(lappend(NIL, copyObjectImpl(time)), makeBoolConst(inclusive, false));
-  return reinterpret_cast<Node*>(
+  return as_node(
       makeFuncExpr(function, INT8OID, arguments, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+// A constant date or timestamp means another instant in each time zone, and a plan can outlast a
+// change of zone. This is the instant that no zone can put it before, or after. Null for other
+// expressions.
+Node* in_any_zone(const Node* time, bool earliest) {
+  constexpr Millis kWidestOffset = Millis{8} * 86'400'000;
+  if (!IsA(time, Const) || exprType(time) == TIMESTAMPTZOID || castNode(Const, time)->constisnull ||
+      !layout_is_constant()) {
+    return nullptr;
+  }
+  const Datum value = castNode(Const, time)->constvalue;
+  const UnixMs local = exprType(time) == DATEOID
+                           ? kPostgresEpoch + Millis{DatumGetDateADT(value)} * 86'400'000
+                           : to_unix_ms(DatumGetTimestamp(value));
+  const UnixMs instant = local + (earliest ? -kWidestOffset : kWidestOffset);
+  return instant > 0 && instant < kLastEnd ? constant(TIMESTAMPTZOID, to_timestamp(instant))
+                                           : nullptr;
 }
 
 Expr* compare(const void* key, int strategy, Node* value) {
@@ -112,35 +150,38 @@ class Conjunction {
   void add_bounds(const TimeCondition& condition) {
     const auto [key, strategy, time] = condition;
     if (strategy >= BTEqualStrategyNumber) {
-      add(compare(key, BTGreaterEqualStrategyNumber,
-                  bound("_first_id", time, strategy != BTGreaterStrategyNumber)));
+      add(key, true, time, strategy != BTGreaterStrategyNumber);
       bounded_below_ = lappend(bounded_below_, key);
     }
     if (strategy <= BTEqualStrategyNumber) {
-      add(compare(key, BTLessEqualStrategyNumber,
-                  bound("_last_id", time, strategy != BTLessStrategyNumber)));
+      add(key, false, time, strategy != BTLessStrategyNumber);
       bounded_above_ = lappend(bounded_above_, key);
     }
   }
 
-  // Closes each open range where the layout ends. A key outside the layout has no time, and a
-  // DELETE of old rows must not take it for one.
+  // Closes each open range where the layout's times end. A key outside has no time, and a DELETE of
+  // old rows must not take it for one. The bounds come first, so that such a key reaches no
+  // condition that is kept.
   List* finish() {
-    ListCell* cell = nullptr;
-    foreach (cell, list_difference(bounded_above_, bounded_below_)) {
-      add(compare(lfirst(cell), BTGreaterEqualStrategyNumber, constant(INT8OID, 0)));
+    for (Node* key : items(list_difference(bounded_above_, bounded_below_))) {
+      add(key, true, constant(TIMESTAMPTZOID, DT_NOBEGIN), true);
     }
-    foreach (cell, list_difference(bounded_below_, bounded_above_)) {
-      if (database_layout().total_bits() < kIdBits) {
-        add(compare(lfirst(cell), BTLessEqualStrategyNumber,
-                    bound("_last_id", constant(TIMESTAMPTZOID, DT_NOEND), true)));
+    for (Node* key : items(list_difference(bounded_below_, bounded_above_))) {
+      if (!layout_is_constant() || database_layout().total_bits() < kIdBits) {
+        add(key, false, constant(TIMESTAMPTZOID, DT_NOEND), true);
       }
     }
-    return list_concat_unique(conditions_, bounds_);
+    return list_concat(list_difference(bounds_, conditions_), conditions_);
   }
 
  private:
-  void add(Expr* comparison) { bounds_ = lappend(bounds_, comparison); }
+  void add(const Node* key, bool is_lower, const Node* time, bool inclusive) {
+    const int strategy = is_lower ? BTGreaterEqualStrategyNumber : BTLessEqualStrategyNumber;
+    bounds_ = list_append_unique(bounds_, compare(key, strategy, bound(is_lower, time, inclusive)));
+    if (const Node* widened = in_any_zone(time, is_lower)) {
+      bounds_ = list_append_unique(bounds_, compare(key, strategy, bound(is_lower, widened, true)));
+    }
+  }
 
   List* conditions_ = NIL;
   List* bounds_ = NIL;
@@ -151,7 +192,7 @@ class Conjunction {
 // Takes and returns conditions that must all hold. It descends through AND and OR alone, since only
 // there do false and null have the same effect. A second pass changes nothing.
 // NOLINTNEXTLINE(misc-no-recursion): the planner's own passes have gone as deep.
-List* rewrite(PlannerInfo* root, List* conditions, bool keep_equalities) {
+List* rewrite(PlannerInfo* root, List* conditions, bool keep_joins) {
   check_stack_depth();
   Conjunction result;
   ListCell* cell = nullptr;
@@ -167,9 +208,9 @@ List* rewrite(PlannerInfo* root, List* conditions, bool keep_equalities) {
       result.keep(make_orclause(arms));
     } else if (const auto found = as_time_condition(root, condition)) {
       result.add_bounds(*found);
-      // A hash join or a merge join needs the equality itself.
-      if (found->strategy == BTEqualStrategyNumber && keep_equalities &&
-          contain_var_clause(found->time)) {
+      // A hash join or a merge join needs an equality itself. And Memoize would take the bound for
+      // the whole key of its cache, though a lateral subquery may also use the time.
+      if (keep_joins && contain_var_clause(found->time)) {
         result.keep(condition);
       }
     } else {
@@ -195,7 +236,10 @@ void rewrite_join_tree(PlannerInfo* root, Node* node) {
   } else if (IsA(node, JoinExpr)) {
     rewrite_join_tree(root, castNode(JoinExpr, node)->larg);
     rewrite_join_tree(root, castNode(JoinExpr, node)->rarg);
-    rewrite_in_place(castNode(JoinExpr, node)->quals);
+    // A full join reads all rows anyway, and cannot always be made with further conditions.
+    if (castNode(JoinExpr, node)->jointype != JOIN_FULL) {
+      rewrite_in_place(castNode(JoinExpr, node)->quals);
+    }
   }
 }
 
@@ -252,12 +296,6 @@ TimestampTz time_argument(FunctionCallInfo fcinfo) {
   }
 }
 
-// The highest ID whose time is earlier than this one, or else the same; -1 if there is none.
-std::int64_t last_id_until(TimestampTz time, bool inclusive) {
-  const TimestampTz latest = inclusive || TIMESTAMP_IS_NOBEGIN(time) ? time : time - 1;
-  return highest_id_at(database_layout(), to_unix_ms(latest));
-}
-
 }  // namespace
 
 // The planner calls this for each snowflake_timestamp(id) in a query, before it opens any table.
@@ -281,11 +319,9 @@ IDGEN_SQL_FUNCTION(idgen_timestamp_support) {
 }
 
 IDGEN_SQL_FUNCTION(idgen_first_id) {
-  const std::int64_t previous = last_id_until(time_argument(fcinfo), !PG_GETARG_BOOL(1));
-  if (previous == INT64_MAX) {
-    PG_RETURN_NULL();
-  }
-  PG_RETURN_INT64(previous + 1);
+  const auto id = first_id_since(time_argument(fcinfo), PG_GETARG_BOOL(1));
+  fcinfo->isnull = !id;
+  PG_RETURN_INT64(id.value_or(0));
 }
 
 IDGEN_SQL_FUNCTION(idgen_last_id) {

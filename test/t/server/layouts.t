@@ -50,7 +50,7 @@ is($standby->sql(<<~'SQL', 'discord'), '2016-04-30 11:18:25.796+00|t|t|t', 'a st
     FROM (VALUES (175928847299117063)) AS sample (id), snowflake_decode(id)
     SQL
 
-my $first_instant = 'SELECT snowflake_timestamp(0)';
+my $first_instant = q{SELECT snowflake_timestamp(86400000::bigint << 22) - interval '1 day'};
 my $reader        = $standby->session;
 is($reader->query_safe($first_instant), '2026-01-01 00:00:00+00', 'a standby has the default layout');
 $node->sql(q{SELECT idgen.configure('discord')});

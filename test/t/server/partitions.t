@@ -112,7 +112,7 @@ travel_to('2028-02-29 23:00');
 is(maintain('events', q{'1 month', 0, '1 month'}), 'ALTER TABLE public.events DETACH PARTITION public.events_2027_12;',
     'a partition that ended more than keep ago is detached');
 is($node->sql('SELECT count(*) FROM events_2027_12'), 1, 'with its rows');
-travel_to('2028-03-01 01:00');
+travel_to('2028-03-01 01:00:01');
 maintain('events', q{'1 month', 0, '1 month', drop_old => true});
 is($node->sql(q{SELECT to_regclass('events_2027_12'), to_regclass('events_2028_01'), count(*) FROM events}),
     'events_2027_12||1', 'drop_old drops the next, and nothing else');
@@ -122,8 +122,8 @@ $node->sql(<<~'SQL');
     ALTER TABLE mixed ATTACH PARTITION mixed_2027_12
       FOR VALUES FROM (snowflake_min('2027-12-16Z')) TO (snowflake_min('2028-01-01Z'));
     SQL
-maintain('mixed', q{'1 month', 0, '0', true});
-is(partitions('mixed'), 'mixed_2027_12 mixed_2028_01 mixed_2028_03 mixed_old', 'only its own partitions are retired');
+maintain('mixed', q{'1 hour', 0, '1 hour', true});
+is(partitions('mixed'), 'mixed_2027_12 mixed_2028_01 mixed_2028_03_01_01 mixed_old', 'only its own partitions are retired');
 
 # The first year's partition begins at key 0.
 travel_to('2026-06-01');

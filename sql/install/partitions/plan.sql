@@ -6,15 +6,10 @@
 -- The IDs whose times lie from one instant up to another. The largest bigint is never issued.
 CREATE FUNCTION idgen._ids_between(starts timestamptz, ends timestamptz) RETURNS int8range
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT int8range(coalesce(idgen._first_id(starts, true), 9223372036854775807),
-                   coalesce(idgen._first_id(ends, true), 9223372036854775807))
+  SELECT int8range(least(idgen._last_id(starts, false), 9223372036854775806) + 1,
+                   least(idgen._last_id(ends, false), 9223372036854775806) + 1)
 $$;
 COMMENT ON FUNCTION idgen._ids_between(timestamptz, timestamptz) IS 'internal: the IDs of a span of time';
-
-CREATE FUNCTION idgen._first_hour() RETURNS int8range
-LANGUAGE sql STABLE STRICT PARALLEL SAFE
-RETURN (SELECT idgen._ids_between(epoch, epoch + interval '1 hour') FROM @extschema@.snowflake_layout_info());
-COMMENT ON FUNCTION idgen._first_hour() IS 'internal: the IDs of the layout''s first hour';
 
 -- Periods count from Monday, 1 January 2001, and years from year 0, so every call finds the same ones.
 CREATE FUNCTION idgen._calendar_periods(every interval, ahead integer, present timestamptz)
@@ -90,12 +85,9 @@ COMMENT ON FUNCTION idgen._partitions(regclass) IS 'internal: a table''s partiti
 
 CREATE FUNCTION idgen._greatest_key_in(tbl regclass, key name, ids int8range) RETURNS bigint
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
-DECLARE
-  found_key bigint;
 BEGIN
-  EXECUTE format('SELECT max(%1$I) FROM %2$s WHERE %1$I >= $1 AND %1$I < $2', key, tbl)
-    INTO found_key USING lower(ids), upper(ids);
-  RETURN found_key;
+  RETURN idgen._as_owner(tbl, format('SELECT max(%1$I) FROM %2$s WHERE %1$I >= %3$s AND %1$I < %4$s',
+                                     key, tbl, lower(ids), upper(ids)));
 END
 $$;
 COMMENT ON FUNCTION idgen._greatest_key_in(regclass, name, int8range) IS
@@ -127,14 +119,99 @@ END
 $$;
 COMMENT ON FUNCTION idgen._partition_name(regclass, text, text[]) IS 'internal: a free name for a new partition';
 
+-- A partition's index has its name only once the partition is attached.
+CREATE FUNCTION idgen._copy_replica_identity(tbl regclass, member regclass) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  EXECUTE format('ALTER TABLE %s REPLICA IDENTITY %s', member, (
+    SELECT CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' ELSE coalesce((
+      SELECT format('USING INDEX %I', c.relname)
+      FROM pg_index AS i JOIN pg_class AS c ON c.oid = i.indexrelid
+      JOIN pg_inherits AS h ON h.inhrelid = c.oid JOIN pg_index AS parent ON parent.indexrelid = h.inhparent
+      WHERE i.indrelid = member AND parent.indisreplident), 'DEFAULT') END
+    FROM pg_class WHERE oid = tbl));
+END
+$$;
+COMMENT ON FUNCTION idgen._copy_replica_identity(regclass, regclass) IS
+  'internal: gives a partition the replica identity of its parent';
+
+-- A query that names a partition is checked against the partition alone. So it keeps only the grants that
+-- its parent has too, and under row security it gets no policy, and shows no row. present is the
+-- partition's row in pg_class, or null if it is yet to be made.
+CREATE FUNCTION idgen._conforming_statements(tbl regclass, member text, present pg_class) RETURNS SETOF text
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  parent pg_class := (SELECT c FROM pg_class AS c WHERE c.oid = tbl);
+BEGIN
+  RETURN QUERY
+  SELECT format('REVOKE %s ON %s FROM %s CASCADE;', string_agg(DISTINCT g.privilege_type, ', '), member,
+                idgen._role_name(g.grantee))
+  FROM (SELECT present.relacl
+        UNION ALL
+        SELECT defaclacl FROM pg_default_acl
+        WHERE present.oid IS NULL AND pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = 'r'
+          AND defaclnamespace IN (0, parent.relnamespace)) AS source (acl), aclexplode(nullif(source.acl, '{}')) AS g
+  WHERE g.grantee <> coalesce(present.relowner, parent.relowner) AND NOT EXISTS (
+    SELECT FROM aclexplode(nullif(parent.relacl, '{}')) AS p
+    WHERE (p.grantee, p.privilege_type) = (g.grantee, g.privilege_type) AND p.is_grantable >= g.is_grantable)
+  GROUP BY g.grantee ORDER BY g.grantee;
+
+  RETURN QUERY
+  SELECT step.statement FROM (VALUES
+    (parent.relrowsecurity AND present.relrowsecurity IS NOT TRUE,
+     format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY;', member)),
+    (parent.relforcerowsecurity AND present.relforcerowsecurity IS NOT TRUE,
+     format('ALTER TABLE %s FORCE ROW LEVEL SECURITY;', member)),
+    (parent.relreplident <> 'd' AND coalesce(present.relreplident, 'd') = 'd',
+     format('SELECT idgen._copy_replica_identity(%L::regclass, %L::regclass);', tbl, member))
+  ) AS step (is_needed, statement) WHERE is_needed;
+END
+$$;
+COMMENT ON FUNCTION idgen._conforming_statements(regclass, text, pg_class) IS
+  'internal: the statements that make a partition no more open than its parent, and replicated alike';
+
+-- The table is made apart and then attached, which blocks no reader or writer of the parent. Its checks
+-- are added on their own, since adding one can run the owner's functions. The statements that run as the
+-- caller run none, and work even if the owner may not create in the schema.
+CREATE FUNCTION idgen._partition_statements(tbl regclass, member text, ids int8range)
+RETURNS TABLE (statement text, as_caller boolean)
+LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  parent pg_class := (SELECT c FROM pg_class AS c WHERE c.oid = tbl);
+BEGIN
+  RETURN QUERY SELECT format(
+    'CREATE %sTABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)%s%s;',
+    CASE parent.relpersistence WHEN 't' THEN 'TEMPORARY ' END, member, tbl,
+    (SELECT format(' USING %I', amname) FROM pg_am WHERE oid = parent.relam),
+    (SELECT format(' TABLESPACE %I', spcname) FROM pg_tablespace WHERE oid = parent.reltablespace)), true;
+  RETURN QUERY SELECT format('ALTER TABLE %s OWNER TO %s;', member, parent.relowner::regrole), true
+  WHERE pg_get_userbyid(parent.relowner) <> current_user;
+  RETURN QUERY SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s;', member, k.conname,
+                             regexp_replace(idgen._definition(k.tableoid, k.oid), ' NOT VALID$', '')), false
+  FROM pg_constraint AS k WHERE k.conrelid = tbl AND k.contype = 'c' ORDER BY k.conname;
+  RETURN QUERY VALUES
+    (format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%s) TO (%s);', tbl, member, lower(ids), upper(ids)), false),
+    (format('COMMENT ON TABLE %s IS %L;', member, idgen._partition_comment(ids)), false);
+  RETURN QUERY SELECT idgen._conforming_statements(tbl, member, NULL), false;
+END
+$$;
+COMMENT ON FUNCTION idgen._partition_statements(regclass, text, int8range) IS
+  'internal: the statements that make one partition';
+
+CREATE FUNCTION idgen._own_partitions(tbl regclass) RETURNS TABLE (member regclass, ids int8range)
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT * FROM idgen._partitions(tbl) AS p
+  WHERE obj_description(p.member, 'pg_class') = idgen._partition_comment(p.ids) ORDER BY p.ids
+$$;
+COMMENT ON FUNCTION idgen._own_partitions(regclass) IS 'internal: the partitions that idgen.maintain_partitions() has made';
+
 -- Each period gets a partition for whatever no other partition covers. That is all of it, unless
 -- someone made partitions by hand or changed the length of a period.
 CREATE FUNCTION idgen._partitions_to_create(tbl regclass, every interval, ahead integer, present timestamptz)
-RETURNS TABLE (statement text, warning text)
+RETURNS TABLE (statement text, as_caller boolean, warning text)
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   key name := idgen._partition_key(tbl);
-  owner regrole := (SELECT relowner FROM pg_class WHERE oid = tbl);
   default_partition regclass := (SELECT nullif(partdefid, 0) FROM pg_partitioned_table WHERE partrelid = tbl);
   covered int8multirange := coalesce((SELECT range_agg(ids) FROM idgen._partitions(tbl)), '{}');
   planned text[] := '{}';
@@ -149,121 +226,41 @@ BEGIN
     -- Moving rows would fire the table's triggers and cascade through foreign keys.
     stray_key := idgen._greatest_key_in(default_partition, key, gap);
     IF stray_key IS NOT NULL THEN
-      RETURN QUERY SELECT NULL, format('rows of period %s stay in the default partition %s', label, default_partition);
+      RETURN QUERY SELECT NULL, false,
+        format('rows of period %s stay in the default partition %s', label, default_partition);
       gap := int8range(stray_key + 1, upper(gap));
     END IF;
     CONTINUE WHEN isempty(gap);
 
     new_name := idgen._partition_name(tbl, label, planned);
     planned := planned || new_name;
-    RETURN QUERY VALUES
-      (format('CREATE TABLE %s PARTITION OF %s FOR VALUES FROM (%s) TO (%s);', new_name, tbl, lower(gap), upper(gap)),
-       NULL::text),
-      (format('COMMENT ON TABLE %s IS %L;', new_name, idgen._partition_comment(gap)), NULL);
-    IF pg_get_userbyid(owner) <> current_user THEN
-      RETURN QUERY SELECT format('ALTER TABLE %s OWNER TO %s;', new_name, owner), NULL;
-    END IF;
+    RETURN QUERY SELECT *, NULL FROM idgen._partition_statements(tbl, new_name, gap);
   END LOOP;
+
+  RETURN QUERY SELECT idgen._conforming_statements(tbl, p.member::text, c), false, NULL
+  FROM idgen._own_partitions(tbl) AS p JOIN pg_class AS c ON c.oid = p.member
+  WHERE c.relacl IS NOT NULL
+    OR (SELECT relrowsecurity OR relforcerowsecurity OR relreplident <> 'd' FROM pg_class WHERE oid = tbl);
 END
 $$;
 COMMENT ON FUNCTION idgen._partitions_to_create(regclass, interval, integer, timestamptz) IS
-  'internal: the statements that make the missing partitions';
+  'internal: the statements that make the missing partitions, and bring the others into line with their parent';
 
-CREATE FUNCTION idgen._partitions_to_retire(tbl regclass, cutoff timestamptz, drop_old boolean)
-RETURNS TABLE (statement text, warning text)
+CREATE FUNCTION idgen._expired_partitions(tbl regclass, cutoff timestamptz) RETURNS SETOF regclass
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  key name := idgen._partition_key(tbl);
-  expired int8range := idgen._ids_between('-infinity', cutoff);
-  -- A sequence's keys tell no age. They fit an integer, or else read as the layout's first hour.
-  serial_keys int8range := int8range(0, 2147483648) + idgen._first_hour();
-  member regclass;
-  ids int8range;
+  timeless int8range := int8range(0, idgen._first_id('-infinity'::timestamptz, true));
+  own record;
 BEGIN
-  FOR member, ids IN
-    SELECT p.member, p.ids FROM idgen._partitions(tbl) AS p
-    WHERE p.ids <@ expired AND obj_description(p.member, 'pg_class') = idgen._partition_comment(p.ids)
-    ORDER BY p.ids
-  LOOP
-    IF ids && serial_keys AND idgen._greatest_key_in(member, key, serial_keys) IS NOT NULL THEN
-      RETURN QUERY SELECT NULL, format('%s is kept, because it holds keys that may be from a sequence', member);
-      CONTINUE;
-    END IF;
-    RETURN QUERY SELECT format('ALTER TABLE %s DETACH PARTITION %s;', tbl, member), NULL;
-    IF drop_old THEN
-      RETURN QUERY SELECT format('DROP TABLE %s;', member), NULL;
+  FOR own IN SELECT * FROM idgen._own_partitions(tbl) AS p WHERE p.ids <@ idgen._ids_between('-infinity', cutoff) LOOP
+    IF own.ids && timeless AND (row_security_active(own.member)
+                                OR idgen._greatest_key_in(own.member, idgen._partition_key(tbl), timeless) IS NOT NULL) THEN
+      RAISE WARNING '% is kept, because it holds keys that may be from a sequence', own.member;
+    ELSE
+      RETURN NEXT own.member;
     END IF;
   END LOOP;
 END
 $$;
-COMMENT ON FUNCTION idgen._partitions_to_retire(regclass, timestamptz, boolean) IS
-  'internal: the statements that detach or drop the partitions that ended before a time';
-
--- The SET clause gives the caller back the session's own lock_timeout.
-CREATE FUNCTION idgen.maintain_partitions(
-  tbl regclass, every interval, ahead integer DEFAULT 4, keep interval DEFAULT NULL,
-  drop_old boolean DEFAULT false, dry_run boolean DEFAULT false, lock_timeout interval DEFAULT '3 s'
-) RETURNS SETOF text
-LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
-SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET TimeZone = 'UTC' AS $$
-DECLARE
-  present timestamptz := clock_timestamp();
-  cutoff timestamptz := present - keep;
-  statements text[];
-  warnings text[];
-  line text;
-  locked boolean := false;
-BEGIN
-  IF num_nulls(tbl, every, ahead, drop_old, dry_run, lock_timeout) > 0 THEN
-    RAISE null_value_not_allowed USING MESSAGE = 'no argument but keep may be null';
-  ELSIF ahead NOT BETWEEN 0 AND 1000 THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'ahead must be between 0 and 1000';
-  ELSIF cutoff > present THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'keep must not be negative';
-  ELSIF keep < '1 day' AND keep <> date_trunc('hour', keep) THEN
-    -- Almost surely a slip, and one that would retire every finished partition.
-    RAISE invalid_parameter_value USING
-      MESSAGE = format('keep is only %s seconds', trim_scale(extract(epoch FROM keep))),
-      DETAIL = 'A number without a unit means seconds, and "m" means minutes.',
-      HINT = 'Spell the unit out, as in ''6 months''. Less than a day must be whole hours.';
-  ELSIF drop_old AND keep IS NULL THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'drop_old needs keep, which says what is old';
-  ELSIF NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = tbl), 'USAGE') THEN
-    RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
-  END IF;
-  PERFORM idgen._check_lock_timeout(lock_timeout);
-  PERFORM idgen._limit_lock_wait(lock_timeout);
-
-  -- Most calls find nothing to do, and must not block the table. The others plan again under the
-  -- lock, since another call or a row for the default partition may have come between.
-  LOOP
-    SELECT array_agg(statement) FILTER (WHERE statement IS NOT NULL),
-           array_agg(warning) FILTER (WHERE warning IS NOT NULL)
-    INTO statements, warnings
-    FROM (SELECT * FROM idgen._partitions_to_create(tbl, every, ahead, present)
-          UNION ALL
-          SELECT * FROM idgen._partitions_to_retire(tbl, cutoff, drop_old)) AS plan;
-    EXIT WHEN locked OR dry_run OR statements IS NULL;
-    EXECUTE format('LOCK TABLE ONLY %s IN ACCESS EXCLUSIVE MODE', tbl);
-    locked := true;
-  END LOOP;
-
-  FOREACH line IN ARRAY coalesce(warnings, '{}') LOOP
-    RAISE WARNING '%', line;
-  END LOOP;
-  FOREACH line IN ARRAY coalesce(statements, '{}') LOOP
-    IF NOT dry_run THEN
-      EXECUTE line;
-    END IF;
-    RETURN NEXT line;
-  END LOOP;
-EXCEPTION WHEN lock_not_available THEN
-  RAISE lock_not_available USING
-    MESSAGE = format('could not lock table %s or a related table within %s ms', tbl,
-                     round(extract(epoch FROM lock_timeout) * 1000)),
-    DETAIL = 'Nothing was changed.',
-    HINT = 'Try again when the transactions that use it have ended, or pass a longer lock_timeout.';
-END
-$$;
-COMMENT ON FUNCTION idgen.maintain_partitions(regclass, interval, integer, interval, boolean, boolean, interval) IS
-  'makes a table''s coming partitions by the calendar, and retires its old ones';
+COMMENT ON FUNCTION idgen._expired_partitions(regclass, timestamptz) IS
+  'internal: the partitions whose rows are all older than a time';
