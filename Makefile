@@ -24,8 +24,8 @@ src/core/%.o: override CPPFLAGS = -Isrc
 $(OBJS): idgen.control
 
 # The install script, in order. sql/README.md explains the two kinds of file.
-ADOPT = catalog code dependents rebuild widen keys sequences flows hazards diagnosis plan \
-        locks adopt adopt_all unadopt adoptable
+ADOPT = catalog dependents rebuild repair widen keys sequences references hazards \
+        diagnosis plan locks adopt adopt_all unadopt adoptable
 INSTALL_SQL = schema layout storage generate types configure triggers read registry status \
               search_path $(ADOPT:%=adopt/%) partitions/plan partitions/maintain \
               foreign_keys close_schema default_privileges privileges
@@ -40,6 +40,7 @@ changes_since = $(wildcard $(patsubst %,sql/updates/%/$2.sql,$1 $(shell echo $(R
 
 idgen--%--$(EXTVERSION).sql: $(wildcard sql/updates/*.sql sql/updates/*/*.sql) $(ROUTINE_FILES) Makefile
 	cat sql/updates/begin.sql $(call changes_since,$*,before) > $@
+	echo 'SET LOCAL search_path = @extschema@, pg_temp;' >> $@
 	$(AS_REPLACEMENTS) $(ROUTINE_FILES) >> $@
 	cat $(call changes_since,$*,after) sql/updates/end.sql >> $@
 

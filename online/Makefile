@@ -11,7 +11,7 @@ PG_CPPFLAGS = -I../src -I$(libpq_srcdir)
 include ../pgxs.mk
 
 # In order. All but state.sql hold no state, so an update script has them too.
-ROUTINE_FILES = $(patsubst %,sql/%.sql,progress library plan locks copy swap steps procedures)
+ROUTINE_FILES = $(patsubst %,sql/%.sql,progress library plan locks copy trial mirror swap steps procedures)
 
 idgen_online--$(EXTVERSION).sql: sql/requirements.sql sql/state.sql $(ROUTINE_FILES) sql/privileges.sql Makefile
 	cat $(filter %.sql,$^) > $@

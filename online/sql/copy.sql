@@ -25,6 +25,8 @@ BEGIN
   EXECUTE format('ALTER TABLE %s SET (autovacuum_enabled = false), ENABLE ALWAYS TRIGGER guard, '
                  'ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', clone);
   EXECUTE format('ALTER EXTENSION idgen_online ADD TABLE %s', clone);
+  -- Logical decoding passes over a table with this mark, which CLUSTER gives to its own copy.
+  UPDATE pg_class c SET relrewrite = model WHERE c.oid = clone;
   RETURN clone;
 END
 $$;
@@ -64,29 +66,12 @@ $$;
 COMMENT ON FUNCTION idgen_online._twin_key_index IS
   'internal: the index by which the rows of a twin are found; gives up if it is gone';
 
--- Never unique: the rows of a twin are of different ages until it has caught up.
 CREATE FUNCTION idgen_online._clone_index(original regclass, clone regclass) RETURNS void
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
-SET search_path = pg_catalog, pg_temp SET default_tablespace = ''
-SET extra_float_digits = 3 SET datestyle = 'ISO' SET array_nulls = on AS $$
-DECLARE
-  definition text := pg_get_indexdef(original);
-  head text;
-  tablespace name;
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+SET standard_conforming_strings = on SET array_nulls = on AS $$
 BEGIN
-  SELECT format('CREATE %sINDEX %I ON %s ', CASE WHEN i.indisunique THEN 'UNIQUE ' END, c.relname,
-                i.indrelid::regclass), coalesce(s.spcname, '')
-  INTO head, tablespace
-  FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
-  LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace
-  WHERE i.indexrelid = original;
-  -- No lock keeps an index or a schema from being renamed. A cut inside a name would make it SQL.
-  IF definition ^@ head IS NOT TRUE THEN
-    RAISE lock_not_available USING MESSAGE = format('index %s or its table was renamed just now', original);
-  END IF;
-  PERFORM set_config('default_tablespace', tablespace, true);
-  EXECUTE format('CREATE INDEX index_%s_%s ON %s %s', original::oid, clone::oid, clone,
-                 substr(definition, length(head) + 1));
+  PERFORM idgen_online._build_index(original, clone, idgen._definition('pg_class'::regclass, original),
+                                    format('index_%s_%s', original::oid, clone::oid)::name);
 END
 $$;
 COMMENT ON FUNCTION idgen_online._clone_index IS 'internal: builds an index of a table on its clone';
@@ -170,7 +155,7 @@ $$;
 COMMENT ON FUNCTION idgen_online._replay IS
   'internal: takes entries from a log, and copies their rows again';
 
--- The swap reads the whole log under its lock, dead entries too. So a log that has grown large is
+-- The last replay reads the whole log while writers wait, dead entries too. So a log that has grown large is
 -- exchanged for an empty one, and worked off as the backlog.
 CREATE FUNCTION idgen_online._catch_up(job idgen_online._job, lock_timeout interval) RETURNS boolean
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -183,9 +168,11 @@ BEGIN
     replayed := idgen_online._replay(job.backlog, job.backlog_position, batch);
     -- Only a pass from the beginning that finds nothing proves that it is empty.
     IF replayed.taken = 0 AND job.backlog_position = '(0,0)' THEN
-      EXECUTE format('TRUNCATE %s', job.backlog);
+      -- Logical decoding would report a TRUNCATE.
+      PERFORM idgen_online._drop_work_table(job.backlog);
+      job.backlog := idgen_online._create_work_table('idgen_online._log', format('backlog_%s', job.id)::name, '{}');
     END IF;
-    UPDATE idgen_online._job j SET backlog_position = coalesce(replayed.last, '(0,0)')
+    UPDATE idgen_online._job j SET backlog = job.backlog, backlog_position = coalesce(replayed.last, '(0,0)')
     WHERE j.id = job.id;
     RETURN false;
   ELSIF pg_relation_size(job.log) > small_log THEN

@@ -5,15 +5,19 @@ LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_check_ca
 COMMENT ON FUNCTION idgen_online._check_caller IS
   'internal: raises unless a superuser calls on a primary, outside a transaction block';
 
-CREATE FUNCTION idgen_online._lock(rel regclass, mode text) RETURNS void
-LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_lock';
-COMMENT ON FUNCTION idgen_online._lock IS 'internal: locks one relation and its TOAST table';
-
 CREATE FUNCTION idgen_online._clone(tbl regclass, clone_name name, widened smallint[])
 RETURNS regclass
 LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_clone';
 COMMENT ON FUNCTION idgen_online._clone IS
   'internal: creates an empty table of the same shape, with bigint for the given columns';
+
+CREATE FUNCTION idgen_online._build_index(original regclass, clone regclass, definition text, index_name name) RETURNS void
+LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_build_index';
+COMMENT ON FUNCTION idgen_online._build_index IS 'internal: builds an index on a clone, as its owner';
+
+CREATE FUNCTION idgen_online._parse(clone regclass, expressions text) RETURNS text
+LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_parse';
+COMMENT ON FUNCTION idgen_online._parse IS 'internal: the tree of some expressions over the columns of a clone';
 
 CREATE FUNCTION idgen_online._log_change() RETURNS trigger
 LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_log_change';
@@ -22,6 +26,18 @@ COMMENT ON FUNCTION idgen_online._log_change IS 'internal: logs the key of a cha
 CREATE FUNCTION idgen_online._start_logging(key_index regclass, log regclass) RETURNS void
 LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_start_logging';
 COMMENT ON FUNCTION idgen_online._start_logging IS 'internal: creates the trigger that fills a log';
+
+CREATE FUNCTION idgen_online._mirror_change() RETURNS trigger
+LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_mirror_change';
+COMMENT ON FUNCTION idgen_online._mirror_change IS 'internal: writes a changed row to the twin';
+
+CREATE FUNCTION idgen_online._start_mirroring(key_index regclass, log regclass, twin_key_index regclass) RETURNS void
+LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_start_mirroring';
+COMMENT ON FUNCTION idgen_online._start_mirroring IS 'internal: creates the trigger that writes to a twin';
+
+CREATE FUNCTION idgen_online._cancel_on_standbys(key_index regclass, horizon xid8) RETURNS void
+LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_cancel_on_standbys';
+COMMENT ON FUNCTION idgen_online._cancel_on_standbys IS 'internal: has standbys cancel the queries that do not see a transaction';
 
 CREATE FUNCTION idgen_online._copy_blocks(tbl regclass, twin regclass, first_block bigint,
   end_block bigint, wanted_rows integer, OUT next_block bigint, OUT copied_rows bigint)

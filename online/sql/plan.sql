@@ -1,6 +1,15 @@
 -- Which tables take part, and what forbids a widening. idgen says which columns must
 -- widen and what depends on them; this file adds only what copying demands.
 
+CREATE FUNCTION idgen_online._columns(job idgen_online._job) RETURNS idgen._column[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN idgen._columns_to_widen(job.tbl, job.col, ARRAY(
+    SELECT reached FROM unnest(job.reference_tables, job.reference_columns) r (tbl, col), idgen._reached_columns(r.tbl, r.col) reached));
+END
+$$;
+COMMENT ON FUNCTION idgen_online._columns IS 'internal: the columns of a widening that are still narrow';
+
 CREATE FUNCTION idgen_online._narrow_tables(columns idgen._column[])
 RETURNS TABLE (rel regclass, has_rows boolean, widened smallint[])
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
@@ -56,12 +65,12 @@ $$;
 COMMENT ON FUNCTION idgen_online._key_index IS
   'internal: the index by which changed rows are found again, or null';
 
-CREATE FUNCTION idgen_online._problems(tbl regclass, col name) RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION idgen_online._problems(job idgen_online._job) RETURNS SETOF text
+LANGUAGE plpgsql VOLATILE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  columns idgen._column[] := idgen._columns_to_widen(tbl, col);
+  columns idgen._column[] := idgen_online._columns(job);
 BEGIN
-  RETURN QUERY SELECT concat_ws(' ', b.problem, b.fix) FROM idgen._widening_blockers(tbl, col) b;
+  RETURN QUERY SELECT concat_ws(' ', o.problem, o.fix) FROM idgen._width_obstacles(columns) o WHERE o.kind <> 'narrow';
 
   IF current_setting('wal_level') = 'minimal' THEN
     RETURN NEXT 'The server runs with wal_level = minimal. Set it to replica.';
@@ -94,7 +103,7 @@ BEGIN
     UNION ALL
     SELECT format('%s is being copied for %s.%I. Finish or abort that first.', t.rel, j.tbl, j.col)
     FROM idgen_online._copy other JOIN idgen_online._job j ON j.id = other.job
-    WHERE other.rel = n.rel AND (j.tbl, j.col) <> ($1, $2)
+    WHERE other.rel = n.rel AND j.id <> ($1).id
   ) found (problem)
   WHERE t.emptied AND problem IS NOT NULL
   ORDER BY t.rel;
@@ -103,7 +112,7 @@ $$;
 COMMENT ON FUNCTION idgen_online._problems IS 'internal: why a column cannot be widened online';
 
 CREATE FUNCTION idgen_online._refuse(tbl regclass, col name, problems text) RETURNS void
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RAISE object_not_in_prerequisite_state USING
     MESSAGE = format('cannot widen column %s.%I online', tbl, col), DETAIL = problems,
@@ -113,7 +122,7 @@ $$;
 COMMENT ON FUNCTION idgen_online._refuse IS 'internal: raises, unless problems is null';
 
 -- OIDs stand for definitions, which read the same under any setting. The trigger's xmin shows that
--- it was disabled for a while, even if it is enabled again.
+-- it was disabled for a while, even if it is enabled again. An index may be rebuilt because its function has changed.
 CREATE FUNCTION idgen_online._definition(rel regclass) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -123,11 +132,12 @@ BEGIN
       ARRAY(SELECT ROW(a.attname, a.atttypid, a.atttypmod, a.attcollation, a.attgenerated,
                        a.attstorage, a.attcompression)
             FROM pg_attribute a WHERE a.attrelid = rel AND a.attnum > 0 ORDER BY a.attnum),
-      ARRAY(SELECT ROW(x.oid, x.reltablespace, x.reloptions)
+      ARRAY(SELECT ROW(x.oid, x.relfilenode, x.reltablespace, x.reloptions)
             FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
             WHERE i.indrelid = rel ORDER BY x.oid),
       ARRAY(SELECT ROW(t.oid, t.xmin) FROM pg_trigger t
-            WHERE t.tgrelid = rel AND t.tgfoid = 'idgen_online._log_change()'::regprocedure))::text
+            WHERE t.tgrelid = rel AND t.tgfoid = ANY ('{idgen_online._log_change,idgen_online._mirror_change}'::regproc[])
+            ORDER BY t.oid))::text
     FROM pg_class c WHERE c.oid = rel);
 END
 $$;
@@ -138,10 +148,10 @@ COMMENT ON FUNCTION idgen_online._definition IS
 CREATE FUNCTION idgen_online._check_unchanged(copy idgen_online._copy) RETURNS void
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  PERFORM idgen_online._lock(copy.rel, 'AccessShareLock');
+  PERFORM idgen._lock_all(ARRAY[copy.rel], 'AccessShareLock', '500 ms');
   IF idgen_online._definition(copy.rel) IS DISTINCT FROM copy.definition THEN
     PERFORM idgen_online._give_up(
-      format('Table %s was altered, truncated, rewritten or dropped meanwhile.', copy.rel));
+      format('Table %s was altered, truncated, rewritten, reindexed or dropped meanwhile.', copy.rel));
   END IF;
 END
 $$;
@@ -155,13 +165,17 @@ DECLARE
 BEGIN
   PERFORM idgen_online._check_unchanged(c) FROM idgen_online._copy c WHERE c.job = job.id;
   SELECT rel INTO newcomer
-  FROM (SELECT * FROM idgen_online._narrow_tables(idgen._columns_to_widen(job.tbl, job.col))
+  FROM (SELECT * FROM idgen_online._narrow_tables(idgen_online._columns(job))
         WHERE has_rows) n
   FULL JOIN (SELECT * FROM idgen_online._copy c WHERE c.job = job.id) c USING (rel)
   WHERE n.widened IS DISTINCT FROM c.widened;
   IF FOUND THEN
     PERFORM idgen_online._give_up(
       format('A foreign key or a partition came or went meanwhile, which affects %s.', newcomer));
+  END IF;
+  IF job.mirrored_since IS NOT NULL THEN
+    EXECUTE format('SELECT rel FROM %s LIMIT 1', job.log) INTO newcomer;
+    PERFORM idgen_online._give_up('Table ' || newcomer || ' was altered for a while.');
   END IF;
 END
 $$;

@@ -2,13 +2,17 @@
 -- everything and use no operator.
 
 CREATE FUNCTION idgen_online._new_run(task text, tbl regclass, col name, batch_size integer,
-                                      pause interval, lock_timeout interval)
+                                      pause interval, lock_timeout interval, leave text[], force boolean)
 RETURNS idgen_online._run
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   PERFORM idgen_online._check_caller();
-  IF num_nulls(tbl, col, batch_size, pause, lock_timeout) > 0 THEN
-    RAISE null_value_not_allowed USING MESSAGE = 'no argument may be null';
+  IF (SELECT count(DISTINCT extversion) FROM pg_extension WHERE extname IN ('idgen', 'idgen_online')) > 1 THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = 'idgen_online needs the same version of idgen in this database',
+      HINT = 'Run ALTER EXTENSION idgen_online UPDATE.';
+  END IF;
+  IF num_nulls(tbl, col, batch_size, pause, lock_timeout, force) > 0 THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'no argument but leave may be null';
   ELSIF batch_size < 1 THEN
     RAISE invalid_parameter_value USING MESSAGE = 'batch_size must be at least 1';
   ELSIF pause NOT BETWEEN '0' AND '1 min' THEN
@@ -25,8 +29,8 @@ BEGIN
   IF task <> 'abort' THEN
     PERFORM idgen._check_target(tbl, col);
   END IF;
-  RETURN (tbl, col, batch_size, pause, lock_timeout, task, NULL::text, NULL::integer, false, 0,
-          interval '0', clock_timestamp());
+  RETURN (tbl, col, batch_size, pause, lock_timeout, idgen._columns_named(leave COLLATE "default"), force, task,
+          NULL::text, NULL::integer, false, 0, interval '0', clock_timestamp(), NULL::text);
 END
 $$;
 COMMENT ON FUNCTION idgen_online._new_run IS 'internal: checks the arguments of a call';
@@ -61,10 +65,11 @@ $$;
 COMMENT ON PROCEDURE idgen_online._take_steps IS 'internal: takes steps, and commits after each';
 
 CREATE PROCEDURE idgen_online.widen(tbl regclass, col name, batch_size integer DEFAULT 10000,
-                                    pause interval DEFAULT '0', lock_timeout interval DEFAULT '50 ms')
+                                    pause interval DEFAULT '0', lock_timeout interval DEFAULT '50 ms',
+                                    leave text[] DEFAULT NULL, force boolean DEFAULT false)
 LANGUAGE plpgsql AS $$
 BEGIN
-  CALL idgen_online._take_steps(idgen_online._new_run('begin', tbl, col, batch_size, pause, lock_timeout));
+  CALL idgen_online._take_steps(idgen_online._new_run('begin', tbl, col, batch_size, pause, lock_timeout, leave, force));
 END
 $$;
 COMMENT ON PROCEDURE idgen_online.widen IS
@@ -73,7 +78,7 @@ COMMENT ON PROCEDURE idgen_online.widen IS
 CREATE PROCEDURE idgen_online.abort(tbl regclass, col name, lock_timeout interval DEFAULT '50 ms')
 LANGUAGE plpgsql AS $$
 BEGIN
-  CALL idgen_online._take_steps(idgen_online._new_run('abort', tbl, col, 1, '0', lock_timeout));
+  CALL idgen_online._take_steps(idgen_online._new_run('abort', tbl, col, 1, '0', lock_timeout, NULL, false));
 END
 $$;
 COMMENT ON PROCEDURE idgen_online.abort IS 'gives up an unfinished widening, and removes its copies';

@@ -15,6 +15,9 @@ CREATE TABLE idgen_online._job (
   pid integer NOT NULL DEFAULT pg_backend_pid(),
   started_at timestamptz NOT NULL DEFAULT clock_timestamp(),
   updated_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+  reference_tables regclass[],                  -- with the next: references that have no foreign key
+  reference_columns name[],
+  mirrored_since xid8,                          -- the transaction from which the twins have the tables' rows
   UNIQUE (tbl, col)
 );
 COMMENT ON TABLE idgen_online._job IS 'internal: one row for each unfinished widening';

@@ -8,22 +8,26 @@ CREATE TYPE idgen_online._run AS (
   batch_size integer,
   pause interval,
   lock_timeout interval,
+  leave idgen._column[],
+  force boolean,
   task text,               -- begin, announce, work, abort, discard or done
   failure text,            -- why the copy was given up
   job integer,
   caught_up boolean,       -- the last step emptied the log
   failed_locks integer,    -- attempts in a row
   wait interval,           -- before the next step
-  reported_at timestamptz
+  reported_at timestamptz,
+  lock_order text          -- see _lock_all()
 );
 COMMENT ON TYPE idgen_online._run IS 'internal: the arguments and state of one call';
 
-CREATE FUNCTION idgen_online._announce(job idgen_online._job) RETURNS void
+CREATE FUNCTION idgen_online._announce(job idgen_online._job, leave idgen._column[]) RETURNS void
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  columns idgen._column[] := idgen._columns_to_widen(job.tbl, job.col);
+  columns idgen._column[] := idgen_online._columns(job);
   view regclass;
 BEGIN
+  PERFORM idgen._name_other_references(columns || leave);
   RAISE NOTICE 'widening %', (SELECT string_agg(format('%s.%I', n.tbl, n.col), ', ') FROM unnest(columns) n);
   -- With its padding, a widened value may take 8 bytes more in the table, and in an index.
   RAISE NOTICE 'this needs up to % of free disk, and writes about as much WAL', (
@@ -42,17 +46,26 @@ END
 $$;
 COMMENT ON FUNCTION idgen_online._announce IS 'internal: says what will widen, and what that needs';
 
-CREATE FUNCTION idgen_online._start(tbl regclass, col name, lock_timeout interval) RETURNS integer
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+-- Returns null if there is nothing to widen.
+CREATE FUNCTION idgen_online._start(run idgen_online._run) RETURNS integer
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  columns idgen._column[] := idgen._columns_to_widen(tbl, col);
+  hazards idgen._hazard[] := ARRAY(SELECT h FROM idgen._hazards(
+    ARRAY[ROW(run.tbl, run.col)::idgen._column], '{}', run.leave, widen => true, adopts => false) h);
+  more idgen._column[] := idgen._references_to_widen(hazards);
+  columns idgen._column[] := idgen._columns_to_widen(run.tbl, run.col, more);
   job idgen_online._job;
-  tables regclass[];
 BEGIN
+  IF columns = '{}' THEN
+    RETURN NULL;
+  END IF;
   PERFORM idgen_online._hold_off_ddl(ARRAY(SELECT n.rel FROM idgen_online._narrow_tables(columns) n));
-  PERFORM idgen_online._refuse(tbl, col, string_agg(p, E'\n')) FROM idgen_online._problems(tbl, col) p;
+  INSERT INTO idgen_online._job (tbl, col, reference_tables, reference_columns)
+  VALUES (run.tbl, run.col, ARRAY(SELECT m.tbl FROM unnest(more) m), ARRAY(SELECT m.col FROM unnest(more) m)) RETURNING * INTO job;
+  PERFORM idgen_online._refuse(run.tbl, run.col, string_agg(p, E'\n'))
+  FROM (SELECT idgen_online._problems(job) UNION ALL
+        SELECT (h.obstacle).problem FROM unnest(hazards) h WHERE (h.obstacle).kind = 'blocker' AND NOT run.force) found (p);
 
-  INSERT INTO idgen_online._job (tbl, col) VALUES ($1, $2) RETURNING * INTO job;
   UPDATE idgen_online._job j SET
     log = idgen_online._create_work_table('idgen_online._log', format('log_%s', j.id)::name, '{}'),
     backlog = idgen_online._create_work_table('idgen_online._log', format('backlog_%s', j.id)::name, '{}')
@@ -62,12 +75,14 @@ BEGIN
     idgen_online._create_work_table(n.rel, format('twin_%s', n.rel::oid)::name, n.widened)
   FROM idgen_online._narrow_tables(columns) n WHERE n.has_rows;
 
-  PERFORM idgen_online._rehearse(job, lock_timeout);
+  -- Creating the twins has fired the event triggers of ALTER TABLE.
+  PERFORM idgen_online._refuse_event_writes(
+    job, ARRAY(SELECT t.rel FROM idgen_online._touched_tables(columns) t WHERE t.emptied), are_empty => false);
+  PERFORM idgen_online._try_indexes(job);
+  PERFORM idgen_online._refuse(run.tbl, run.col, string_agg(p, E'\n')) FROM idgen_online._unchecked_rules(job) p;
 
   -- Once no writer is at work, each row is either before end_block or will be logged.
-  tables := ARRAY(SELECT n.rel FROM idgen_online._narrow_tables(columns) n);
-  PERFORM idgen_online._lock_all(
-    idgen_online._in_locking_order(tables), 'ShareRowExclusiveLock', lock_timeout);
+  PERFORM idgen_online._stop_writers(job, run.lock_timeout);
   PERFORM idgen_online._start_logging(c.key_index, job.log)
   FROM idgen_online._copy c WHERE c.job = job.id;
   UPDATE idgen_online._copy c SET definition = idgen_online._definition(c.rel),
@@ -77,6 +92,7 @@ BEGIN
       THEN t.reltuples / t.relpages * pg_relation_size(c.rel) / current_setting('block_size')::integer
       ELSE pg_relation_size(c.rel) / 100 END
   FROM pg_class t WHERE t.oid = c.rel AND c.job = job.id;
+  PERFORM idgen._raise_warnings(idgen._problems(ARRAY(SELECT h.obstacle FROM unnest(hazards) h), 'blocker', 'warning'));
   RETURN job.id;
 END
 $$;
@@ -91,12 +107,10 @@ DECLARE
     SELECT c.rel FROM idgen_online._copy c WHERE c.job = job.id AND job.log IS NOT NULL);
 BEGIN
   PERFORM idgen_online._hold_off_ddl(logged);
-  PERFORM idgen_online._drop_work_table(c.twin) FROM idgen_online._copy c WHERE c.job = job.id;
-  PERFORM idgen_online._drop_work_table(job.backlog);
-  PERFORM idgen_online._lock_all(
-    idgen_online._in_locking_order(logged) || array_remove(ARRAY[job.log], NULL),
-    'AccessExclusiveLock', lock_timeout);
+  PERFORM idgen_online._lock_all(logged || array_remove(ARRAY[job.log], NULL), 'AccessExclusiveLock', lock_timeout);
   PERFORM idgen_online._drop_work_table(job.log);
+  PERFORM idgen_online._drop_work_table(job.backlog);
+  PERFORM idgen_online._drop_work_table(c.twin) FROM idgen_online._copy c WHERE c.job = job.id;
   DELETE FROM idgen_online._job j WHERE j.id = job.id;
 END
 $$;
@@ -111,26 +125,28 @@ BEGIN
     END IF;
     -- Anything may have happened to the twins since the last call verified them.
     UPDATE idgen_online._copy c SET verified = false WHERE c.job = job.id AND c.verified;
-    UPDATE idgen_online._job j SET phase = 'verifying' WHERE j.id = job.id AND j.phase = 'swapping';
+    UPDATE idgen_online._job j SET phase = 'verifying' WHERE j.id = job.id AND j.phase IN ('waiting', 'swapping');
     RAISE NOTICE 'resuming the widening of %.%: %', run.tbl, quote_ident(run.col), job.phase;
     run.job := job.id;
     run.task := 'work';
-  ELSIF idgen._columns_to_widen(run.tbl, run.col) = '{}' THEN
+    run.reported_at := '-infinity';
+    RETURN;
+  END IF;
+  run.job := idgen_online._start(run);
+  run.task := CASE WHEN run.job IS NULL THEN 'done' ELSE 'announce' END;
+  IF run.job IS NULL THEN
     RAISE NOTICE '%.% and all that refers to it are bigint already', run.tbl, quote_ident(run.col);
-    run.task := 'done';
-  ELSE
-    run.job := idgen_online._start(run.tbl, run.col, run.lock_timeout);
-    run.task := 'announce';
   END IF;
 END
 $$;
 COMMENT ON FUNCTION idgen_online._begin IS 'internal: the first step of widen: resumes or starts';
 
--- Verifying and swapping alternate with catching up, so that they begin with a small log and no backlog.
+-- Verifying and the start of the mirrors alternate with catching up, so that they find a small log and no backlog.
 CREATE FUNCTION idgen_online._work(INOUT run idgen_online._run, job idgen_online._job)
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   next_phase text;
+  readers text;
 BEGIN
   IF job.phase = 'copying' THEN
     IF idgen_online._copy_batch(job, run.batch_size) THEN
@@ -145,21 +161,37 @@ BEGIN
     PERFORM idgen_online._discard(job, run.lock_timeout);
     RAISE NOTICE '%.% is widened', run.tbl, quote_ident(run.col);
     run.task := 'done';
-  ELSIF NOT run.caught_up OR pg_relation_size(job.backlog) > 0 THEN
+  ELSIF job.mirrored_since IS NULL AND (NOT run.caught_up OR pg_relation_size(job.backlog) > 0) THEN
     run.caught_up := idgen_online._catch_up(job, run.lock_timeout);
     next_phase := CASE WHEN run.caught_up AND job.phase = 'catching up' THEN 'verifying' END;
   ELSIF job.phase = 'verifying' THEN
     run.caught_up := false;
-    next_phase := CASE WHEN NOT idgen_online._verify_next(job) THEN 'swapping' END;
-  ELSIF job.phase = 'swapping' THEN
-    PERFORM idgen_online._swap(job, run.lock_timeout, rehearsal => false);
+    next_phase := CASE WHEN NOT idgen_online._verify_next(job) THEN 'waiting' END;
+  ELSIF job.mirrored_since IS NULL THEN
+    PERFORM idgen_online._start_mirrors(job, run.lock_timeout);
+    run.wait := '100 ms';
+    run.reported_at := '-infinity';
+  ELSIF job.phase = 'waiting' THEN
+    PERFORM idgen_online._check_all_unchanged(job);
+    -- Twice, since a snapshot can be handed from one session to another during a look.
+    readers := coalesce(idgen_online._older_snapshots(job), idgen_online._older_snapshots(job));
+    IF readers IS NULL THEN
+      PERFORM idgen_online._cancel_on_standbys(c.key_index, job.mirrored_since) FROM idgen_online._copy c WHERE c.job = job.id LIMIT 1;
+      next_phase := 'swapping';
+    ELSIF run.reported_at < clock_timestamp() - interval '10 s' THEN
+      RAISE NOTICE 'waiting for older transactions to end: %', readers;
+      run.reported_at := clock_timestamp();
+    END IF;
+    run.wait := '100 ms';
+  ELSE
+    PERFORM idgen_online._swap(job, run.lock_timeout);
     next_phase := 'analyzing';
   END IF;
 
   IF next_phase IS NOT NULL THEN
     UPDATE idgen_online._job j SET phase = next_phase WHERE j.id = job.id;
     RAISE NOTICE '%', next_phase;
-  ELSIF job.phase = 'copying' AND clock_timestamp() - run.reported_at > '10 s' THEN
+  ELSIF job.phase = 'copying' AND run.reported_at < clock_timestamp() - interval '10 s' THEN
     RAISE NOTICE '%', (SELECT format('copied %s rows, about %s are left', p.rows_done, p.rows_left)
                        FROM idgen_online.progress p WHERE (p.table_name, p.column_name) = (job.tbl, job.col));
     run.reported_at := clock_timestamp();
@@ -193,8 +225,10 @@ LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
 SET lock_timeout = 0 SET deadlock_timeout = '10ms' SET jit = off SET idgen_online._in_step = on AS $$
 DECLARE
   job idgen_online._job;
+  lock_order text;
 BEGIN
   run.wait := '0';
+  PERFORM set_config('idgen_online_step.lock_order', run.lock_order, true);
   -- Calls for the same table take turns. A row lock would not do: it goes to whoever is fastest, so
   -- a running call could keep an abort waiting until the swap.
   PERFORM pg_advisory_xact_lock('idgen_online._job'::regclass::integer, run.tbl::integer);
@@ -214,7 +248,7 @@ BEGIN
       WHEN 'begin' THEN
         run := idgen_online._begin(run, job);
       WHEN 'announce' THEN
-        PERFORM idgen_online._announce(job);
+        PERFORM idgen_online._announce(job, run.leave);
         run.task := 'work';
       WHEN 'work' THEN
         run := idgen_online._work(run, job);
@@ -225,14 +259,16 @@ BEGIN
         run.job := NULL;
         run.task := CASE WHEN run.failure IS NULL THEN 'begin' ELSE 'done' END;
     END CASE;
-    -- Catching up between two attempts at the swap does not end a series of failures.
-    run.failed_locks := CASE WHEN job.phase = 'swapping' THEN run.failed_locks ELSE 0 END;
+    -- Catching up between two attempts at a lock does not end a series of failures.
+    run.failed_locks := CASE WHEN job.phase = 'waiting' AND job.mirrored_since IS NULL THEN run.failed_locks ELSE 0 END;
   EXCEPTION
     WHEN lock_not_available OR deadlock_detected THEN
-      IF run.failed_locks = 0 OR clock_timestamp() - run.reported_at > '10 s' THEN
+      IF run.failed_locks = 0 OR run.reported_at < clock_timestamp() - interval '10 s' THEN
         RAISE NOTICE 'trying again: %', SQLERRM;
         run.reported_at := clock_timestamp();
       END IF;
+      GET STACKED DIAGNOSTICS lock_order = CONSTRAINT_NAME;
+      run.lock_order := coalesce(nullif(lock_order, ''), run.lock_order);
       run.caught_up := false;
       run.failed_locks := run.failed_locks + 1;
       run.wait := run.lock_timeout * (1 + random() * least(run.failed_locks, 20));

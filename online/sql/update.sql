@@ -8,3 +8,6 @@ BEGIN
            WHERE relnamespace = 'idgen_online'::regnamespace AND relkind = 'c');
 END
 $$;
+
+ALTER TABLE idgen_online._job ADD reference_tables regclass[], ADD reference_columns name[], ADD mirrored_since xid8;
+DROP PROCEDURE idgen_online.widen;

@@ -1,8 +1,10 @@
-// The trigger that logs the key of each changed row. A key is its values, one after the other, as
-// datumSerialize() writes them, so no DDL on the table can make the trigger fail.
+// The two triggers that follow a table's changes. The first logs the key of each changed row: its
+// values, one after the other, as datumSerialize() writes them. The second takes over once the twin
+// has caught up, and writes to the twin itself. No DDL on the table can make either fail.
 #include <array>
 
-#include "tables.h"
+#include "compat.h"
+#include "rows.h"
 
 namespace idgen::online {
 namespace {
@@ -30,63 +32,120 @@ bytea* key_of(const Trigger& trigger, TupleTableSlot* row) {
   return reinterpret_cast<bytea*>(key.data);
 }
 
-void append(Relation log, Relation table, bytea* key) {
-  std::array values{ObjectIdGetDatum(RelationGetRelid(table)), PointerGetDatum(key)};
-  std::array nulls{false, false};
-  simple_heap_insert(log, heap_form_tuple(RelationGetDescr(log), values.data(), nulls.data()));
+void append(const TriggerData& event, bytea* key) {
+  Relation log = table_open(atooid(event.tg_trigger->tgargs[0]), RowExclusiveLock);
+  std::array values{ObjectIdGetDatum(RelationGetRelid(event.tg_relation)), PointerGetDatum(key)};
+  std::array nulls{false, key == nullptr};
+  heap_insert(log, heap_form_tuple(RelationGetDescr(log), values.data(), nulls.data()),
+              GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, nullptr);
+  // The lock stays until the end of the transaction: whoever sets the log aside waits for it.
+  table_close(log, NoLock);
+}
+
+const TriggerData& event_of(FunctionCallInfo fcinfo) {
+  const auto* event = reinterpret_cast<TriggerData*>(fcinfo->context);
+  if (!CALLED_AS_TRIGGER(fcinfo) || !event->tg_trigger->tgisinternal) {
+    elog(ERROR, "only idgen_online may create this trigger");
+  }
+  return *event;
+}
+
+// False if the twin no longer fits the table.
+bool mirror(const TriggerData& event, Relation index, Relation twin_index) {
+  const Tables tables{event.tg_relation,
+                      table_open(twin_index->rd_index->indrelid, RowExclusiveLock)};
+  const bool fits = index->rd_index->indisvalid &&
+                    column_difference(tables.table, tables.twin, Widening::allowed) == nullptr;
+  std::array<Key, 2> keys{};
+  bool key_changes = false;
+  for (int i = 0; fits && i < IndexRelationGetNumberOfKeyAttributes(index); ++i) {
+    const int number = index->rd_index->indkey.values[i];
+    const auto* column = TupleDescAttr(tables.table->rd_att, number - 1);
+    keys[0].values[i] = slot_getattr(event.tg_trigslot, number, &keys[0].nulls[i]);
+    keys[1].values[i] =
+        slot_getattr(TRIGGER_FIRED_BY_UPDATE(event.tg_event) ? event.tg_newslot : event.tg_trigslot,
+                     number, &keys[1].nulls[i]);
+    key_changes =
+        key_changes || keys[0].nulls[i] || keys[1].nulls[i] ||
+        !datumIsEqual(keys[0].values[i], keys[1].values[i], column->attbyval, column->attlen);
+  }
+  for (int i = 0; fits && i < (key_changes ? 2 : 1); ++i) {
+    mirror_key(tables, index, twin_index, keys[i]);
+  }
+  table_close(tables.twin, NoLock);
+  return fits;
+}
+
+// The trigger is internal, so that no dump holds it and DISABLE TRIGGER USER passes it over. It
+// also fires for a subscription's changes, and it is dropped with the log.
+void create_trigger(Oid key_index, Oid log, const char* function, List* arguments) {
+  Relation table = open_table(IndexGetRelation(key_index, false), ShareRowExclusiveLock);
+  CreateTrigStmt* statement = makeNode(CreateTrigStmt);
+  statement->trigname = pstrdup("idgen_online");
+  statement->funcname =
+      lappend(lappend(NIL, makeString(pstrdup("idgen_online"))), makeString(pstrdup(function)));
+  statement->row = true;
+  statement->timing = TRIGGER_TYPE_AFTER;
+  statement->events = TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
+  statement->args = lcons(makeString(psprintf("%u", log)), arguments);
+  const ObjectAddress trigger = CreateTriggerFiringOn(
+      statement, nullptr, RelationGetRelid(table), InvalidOid, InvalidOid, InvalidOid, InvalidOid,
+      InvalidOid, nullptr, /*isInternal=*/true, /*in_partition=*/false, TRIGGER_FIRES_ALWAYS);
+  const ObjectAddress log_address{RelationRelationId, log, 0};
+  recordDependencyOn(&trigger, &log_address, DEPENDENCY_AUTO);
+  table_close(table, NoLock);
 }
 
 }  // namespace
 
 // _log_change()
 IDGEN_SQL_FUNCTION(idgen_online_log_change) {
-  const auto* event = reinterpret_cast<TriggerData*>(fcinfo->context);
-  if (!CALLED_AS_TRIGGER(fcinfo) || !event->tg_trigger->tgisinternal) {
-    elog(ERROR, "only idgen_online may create this trigger");
-  }
-  const Trigger& trigger = *event->tg_trigger;
-  Relation log = table_open(atooid(trigger.tgargs[0]), RowExclusiveLock);
-  bytea* key = key_of(trigger, event->tg_trigslot);
-  append(log, event->tg_relation, key);
-  if (TRIGGER_FIRED_BY_UPDATE(event->tg_event)) {
-    bytea* new_key = key_of(trigger, event->tg_newslot);
+  const TriggerData& event = event_of(fcinfo);
+  bytea* key = key_of(*event.tg_trigger, event.tg_trigslot);
+  append(event, key);
+  if (TRIGGER_FIRED_BY_UPDATE(event.tg_event)) {
+    bytea* new_key = key_of(*event.tg_trigger, event.tg_newslot);
     if (!datumIsEqual(PointerGetDatum(key), PointerGetDatum(new_key), false, -1)) {
-      append(log, event->tg_relation, new_key);
+      append(event, new_key);
     }
   }
-  // The lock stays until the end of the transaction: whoever sets the log aside waits for it.
-  table_close(log, NoLock);
-  return PointerGetDatum(nullptr);
+  return Datum{};
 }
 
-// _start_logging(key_index regclass, log regclass). The trigger is internal, so that no dump holds
-// it and DISABLE TRIGGER USER passes it over. It also fires for a subscription's changes, and it is
-// dropped with the log.
-IDGEN_SQL_FUNCTION(idgen_online_start_logging) {
-  const Oid log = PG_GETARG_OID(1);
-  Relation table = open_table(IndexGetRelation(PG_GETARG_OID(0), false), ShareRowExclusiveLock);
-  Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
-
-  CreateTrigStmt* statement = makeNode(CreateTrigStmt);
-  statement->trigname = pstrdup("idgen_online");
-  statement->funcname = lappend(lappend(NIL, makeString(pstrdup("idgen_online"))),
-                                makeString(pstrdup("_log_change")));
-  statement->row = true;
-  statement->timing = TRIGGER_TYPE_AFTER;
-  statement->events = TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
-  statement->args = lappend(NIL, makeString(psprintf("%u", log)));
-  for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); ++i) {
-    statement->args =
-        lappend(statement->args, makeString(psprintf("%d", index->rd_index->indkey.values[i])));
+// _mirror_change(). Its arguments are the OIDs of the log and of the two key indexes. A change that
+// it cannot follow leaves an entry in the log, for which the widening is given up.
+IDGEN_SQL_FUNCTION(idgen_online_mirror_change) {
+  const TriggerData& event = event_of(fcinfo);
+  const std::array indexes{try_relation_open(atooid(event.tg_trigger->tgargs[1]), AccessShareLock),
+                           try_relation_open(atooid(event.tg_trigger->tgargs[2]), AccessShareLock)};
+  if (indexes[0] == nullptr || indexes[1] == nullptr || !mirror(event, indexes[0], indexes[1])) {
+    append(event, nullptr);
   }
-  const ObjectAddress trigger = CreateTriggerFiringOn(
-      statement, nullptr, RelationGetRelid(table), InvalidOid, InvalidOid, InvalidOid, InvalidOid,
-      InvalidOid, nullptr, /*isInternal=*/true, /*in_partition=*/false, TRIGGER_FIRES_ALWAYS);
-  const ObjectAddress log_address{RelationRelationId, log, 0};
-  recordDependencyOn(&trigger, &log_address, DEPENDENCY_AUTO);
+  for (Relation index : indexes) {
+    if (index != nullptr) {
+      relation_close(index, AccessShareLock);
+    }
+  }
+  return Datum{};
+}
 
+// _start_logging(key_index regclass, log regclass)
+IDGEN_SQL_FUNCTION(idgen_online_start_logging) {
+  Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
+  List* columns = NIL;
+  for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); ++i) {
+    columns = lappend(columns, makeString(psprintf("%d", index->rd_index->indkey.values[i])));
+  }
   index_close(index, NoLock);
-  table_close(table, NoLock);
+  create_trigger(PG_GETARG_OID(0), PG_GETARG_OID(1), "_log_change", columns);
+  PG_RETURN_VOID();
+}
+
+// _start_mirroring(key_index regclass, log regclass, twin_key_index regclass)
+IDGEN_SQL_FUNCTION(idgen_online_start_mirroring) {
+  create_trigger(PG_GETARG_OID(0), PG_GETARG_OID(1), "_mirror_change",
+                 lappend(lappend(NIL, makeString(psprintf("%u", PG_GETARG_OID(0)))),
+                         makeString(psprintf("%u", PG_GETARG_OID(2)))));
   PG_RETURN_VOID();
 }
 

@@ -1,19 +1,15 @@
 // Copies rows from a table to its twin, and compares the two. Values move as they are stored: no
-// policy, rule, default, cast or setting has a say in them. The table is always read with the
-// snapshot of the calling statement.
+// policy, rule, default, cast or setting has a say in them. A step always reads the table with
+// the snapshot of the calling statement.
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "tables.h"
+#include "compat.h"
+#include "rows.h"
 
 namespace idgen::online {
 namespace {
-
-struct Tables {
-  Relation table;
-  Relation twin;
-};
 
 Tables open_tables(Oid table, Oid twin) {
   // An older snapshot would miss what was committed before a lock was granted.
@@ -44,12 +40,32 @@ void run_in(MemoryContext scratch, const Work& work) {
   MemoryContextReset(scratch);
 }
 
+int64 integer_of(Datum value, Oid type) {
+  return type == INT2OID ? DatumGetInt16(value) : DatumGetInt32(value);
+}
+
+Datum wide_array(ArrayType* array) {
+  const Oid type = ARR_ELEMTYPE(array);
+  Datum* elements = nullptr;
+  bool* nulls = nullptr;
+  int count = 0;
+  deconstruct_array(array, type, type == INT2OID ? 2 : 4, true,
+                    type == INT2OID ? TYPALIGN_SHORT : TYPALIGN_INT, &elements, &nulls, &count);
+  for (Datum& element : std::span(elements, count)) {
+    element = Int64GetDatum(integer_of(element, type));
+  }
+  return PointerGetDatum(construct_md_array(elements, nulls, ARR_NDIM(array), ARR_DIMS(array),
+                                            ARR_LBOUND(array), INT8OID, 8, true, TYPALIGN_DOUBLE));
+}
+
 Datum twin_value(const Tables& tables, int column, Datum value) {
-  const int length = TupleDescAttr(tables.table->rd_att, column)->attlen;
-  if (length == TupleDescAttr(tables.twin->rd_att, column)->attlen) {
+  const auto* narrow = TupleDescAttr(tables.table->rd_att, column);
+  if (narrow->atttypid == TupleDescAttr(tables.twin->rd_att, column)->atttypid) {
     return value;
   }
-  return Int64GetDatum(length == sizeof(int16) ? DatumGetInt16(value) : DatumGetInt32(value));
+  return narrow->attbyval
+             ? Int64GetDatum(integer_of(value, narrow->attlen == 2 ? INT2OID : INT4OID))
+             : wide_array(DatumGetArrayTypeP(value));
 }
 
 // A TOAST pointer is passed on as it is: the insert fetches the value, and stores it anew.
@@ -88,8 +104,16 @@ class Appender {
   }
 
   void append(TupleTableSlot* row) {
-    fill_twin_row(tables_, row, slots_[waiting_]);
-    if (++waiting_ == slots_.size()) {
+    TupleTableSlot* twin_row = slots_[waiting_];
+    run_in(scratch_, [&] { fill_twin_row(tables_, row, twin_row); });
+    const HeapTupleData* tuple = ExecFetchSlotHeapTuple(twin_row, false, nullptr);
+    // Only a single insert can hide what it puts into the TOAST table from logical decoding.
+    if (HeapTupleHasExternal(tuple) || tuple->t_len > TOAST_TUPLE_THRESHOLD) {
+      run_in(scratch_, [&] {
+        table_tuple_insert(tables_.twin, twin_row, GetCurrentCommandId(true),
+                           TABLE_INSERT_NO_LOGICAL, state_);
+      });
+    } else if (++waiting_ == slots_.size()) {
       flush();
     }
   }
@@ -138,11 +162,6 @@ void write_out_last_batch(Relation twin, int32 batch_rows) {
   ExecDropSingleTupleTableSlot(row);
 }
 
-struct Key {
-  std::array<Datum, INDEX_MAX_KEYS> values;
-  std::array<bool, INDEX_MAX_KEYS> nulls;
-};
-
 // Calls visit(row) for each row that has the key.
 template <typename Visit>
 void for_rows_with(const Key& key, Relation table, Relation index, Snapshot snapshot,
@@ -165,47 +184,76 @@ void for_rows_with(const Key& key, Relation table, Relation index, Snapshot snap
   systable_endscan_ordered(scan);
 }
 
+Key twin_key_of(const Tables& tables, Relation index, Key key) {
+  for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); ++i) {
+    key.values[i] =
+        key.nulls[i] ? 0 : twin_value(tables, index->rd_index->indkey.values[i] - 1, key.values[i]);
+  }
+  return key;
+}
+
+// Inserts rows into a twin that has its indexes.
+class Inserter {
+ public:
+  explicit Inserter(const Tables& tables) : tables_(tables), target_(makeNode(ResultRelInfo)) {
+    InitResultRelInfo(target_, tables.twin, 0, nullptr, 0);
+    ExecOpenIndices(target_, false);
+  }
+
+  void insert(TupleTableSlot* row) {
+    fill_twin_row(tables_, row, slot_);
+    table_tuple_insert(tables_.twin, slot_, GetCurrentCommandId(true), TABLE_INSERT_NO_LOGICAL,
+                       nullptr);
+    insert_index_entries(target_, slot_, executor_);
+    ResetPerTupleExprContext(executor_);
+  }
+
+  void finish() {
+    ExecCloseIndices(target_);
+    ExecDropSingleTupleTableSlot(slot_);
+    FreeExecutorState(executor_);
+  }
+
+ private:
+  Tables tables_;
+  EState* executor_ = CreateExecutorState();
+  ResultRelInfo* target_;
+  TupleTableSlot* slot_ = table_slot_create(tables_.twin, nullptr);
+};
+
 // For each logged key, replaces the twin's rows by those that the table has. So the order of the
 // keys does not matter, and nor does taking one twice.
 void copy_again(const Tables& tables, Oid key_index, Oid twin_key_index, ArrayType* keys) {
   Relation index = index_open(key_index, AccessShareLock);
   Relation twin_index = index_open(twin_key_index, AccessShareLock);
-  EState* executor = CreateExecutorState();
-  ResultRelInfo* target = makeNode(ResultRelInfo);
-  InitResultRelInfo(target, tables.twin, 0, nullptr, 0);
-  TupleTableSlot* twin_row = table_slot_create(tables.twin, nullptr);
   MemoryContext scratch = new_scratch();
 
-  const auto copy_key = [&](char* logged) {
+  const auto copy_key = [&](Inserter& twin, char* logged) {
     Key key{};
-    Key twin_key{};
     for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); ++i) {
       key.values[i] = datumRestore(&logged, &key.nulls[i]);
-      twin_key.nulls[i] = key.nulls[i];
-      twin_key.values[i] = twin_value(tables, index->rd_index->indkey.values[i] - 1, key.values[i]);
     }
-    for_rows_with(twin_key, tables.twin, twin_index, SnapshotSelf,
+    for_rows_with(twin_key_of(tables, index, key), tables.twin, twin_index, SnapshotSelf,
                   [&](TupleTableSlot* row) { simple_heap_delete(tables.twin, &row->tts_tid); });
-    for_rows_with(key, tables.table, index, GetActiveSnapshot(), [&](TupleTableSlot* row) {
-      fill_twin_row(tables, row, twin_row);
-      ExecSimpleRelationInsert(target, executor, twin_row);
-    });
-    ResetPerTupleExprContext(executor);
+    for_rows_with(key, tables.table, index, GetActiveSnapshot(),
+                  [&](TupleTableSlot* row) { twin.insert(row); });
     // Two spellings of one key, such as 1.0 and 1.00, make the second delete the first's row.
     CommandCounterIncrement();
   };
   run_as_owner(tables.twin, [&] {
-    ExecOpenIndices(target, false);
+    Inserter twin(tables);
     for (const Datum key : elements_of(keys)) {
-      run_in(scratch, [&] { copy_key(VARDATA_ANY(DatumGetByteaPP(key))); });
+      run_in(scratch, [&] { copy_key(twin, VARDATA_ANY(DatumGetByteaPP(key))); });
     }
-    ExecCloseIndices(target);
+    twin.finish();
   });
-
-  ExecDropSingleTupleTableSlot(twin_row);
-  FreeExecutorState(executor);
   index_close(twin_index, NoLock);
   index_close(index, NoLock);
+}
+
+bool is_own(TupleTableSlot* row) {
+  return TransactionIdIsCurrentTransactionId(
+      HeapTupleHeaderGetXmin(ExecFetchSlotHeapTuple(row, false, nullptr)->t_data));
 }
 
 uint64 hash_more(uint64 hash, const void* bytes, size_t size) {
@@ -213,13 +261,20 @@ uint64 hash_more(uint64 hash, const void* bytes, size_t size) {
                              hash);
 }
 
+static_assert(sizeof(Datum) == sizeof(int64), "idgen_online needs a 64-bit build of PostgreSQL");
+
 // An integer counts by its value, whatever its width, and a long value by its plain bytes. This
 // shares no code with the copy, so that one mistake cannot be in both.
-uint64 hash_value(uint64 hash, const FormData_pg_attribute& column, Datum value) {
+uint64 hash_value(uint64 hash, const FormData_pg_attribute& column, bool is_integer_array,
+                  Datum value) {
   if (column.attbyval) {
     const int unused_bits = 64 - 8 * column.attlen;
     const int64 number = static_cast<int64>(value << unused_bits) >> unused_bits;
     return hash_more(hash, &number, sizeof number);
+  }
+  if (is_integer_array) {
+    const char* text = OidOutputFunctionCall(F_ARRAY_OUT, value);
+    return hash_more(hash, text, strlen(text));
   }
   if (column.attlen == -1) {
     const varlena* plain = PG_DETOAST_DATUM_PACKED(value);
@@ -234,7 +289,7 @@ struct Digest {
   bool operator==(const Digest&) const = default;
 };
 
-Digest digest_of(Relation table, Snapshot snapshot) {
+Digest digest_of(Relation table, Relation twin, Snapshot snapshot) {
   Digest digest;
   TupleTableSlot* row = table_slot_create(table, nullptr);
   MemoryContext scratch = new_scratch();
@@ -246,7 +301,9 @@ Digest digest_of(Relation table, Snapshot snapshot) {
       for (int i = 0; i < RelationGetNumberOfAttributes(table); ++i) {
         const FormData_pg_attribute& column = *TupleDescAttr(table->rd_att, i);
         if (!column.attisdropped && !row->tts_isnull[i]) {
-          hash = hash_value(hash + i + 1, column, row->tts_values[i]);
+          hash = hash_value(hash + i + 1, column,
+                            TupleDescAttr(twin->rd_att, i)->atttypid == INT8ARRAYOID,
+                            row->tts_values[i]);
         }
       }
     });
@@ -263,6 +320,41 @@ Tables open_tables_of_indexes(Oid key_index, Oid twin_key_index) {
 }
 
 }  // namespace
+
+// Triggers may fire late and out of order, so this goes by the rows that are there. Other
+// transactions change both tables at once, so only this one's work is missing: the twin's committed
+// row goes if the table's has, and this transaction's own rows are replaced. A deferrable key lets
+// another transaction delete the committed row between the scans, which is why the twin's is first.
+void mirror_key(const Tables& tables, Relation index, Relation twin_index, const Key& key) {
+  List* own_rows = NIL;
+  List* committed_rows = NIL;
+  for_rows_with(twin_key_of(tables, index, key), tables.twin, twin_index, SnapshotSelf,
+                [&](TupleTableSlot* row) {
+                  List*& rows = is_own(row) ? own_rows : committed_rows;
+                  rows = lappend(
+                      rows, new (palloc(sizeof(ItemPointerData))) ItemPointerData(row->tts_tid));
+                });
+  Inserter twin(tables);
+  for_rows_with(key, tables.table, index, SnapshotSelf, [&](TupleTableSlot* row) {
+    if (is_own(row)) {
+      twin.insert(row);
+    } else {
+      committed_rows = NIL;
+    }
+  });
+  twin.finish();
+
+  if (own_rows != NIL) {
+    CommandCounterIncrement();  // a command cannot delete what it has inserted
+  }
+  const List* stale = list_concat(own_rows, committed_rows);
+  for (int i = 0; i < list_length(stale); ++i) {
+    TM_FailureData failure{};
+    table_tuple_delete(tables.twin, static_cast<ItemPointer>(list_nth(stale, i)),
+                       GetCurrentCommandId(true), SnapshotSelf, InvalidSnapshot, true, &failure,
+                       false);
+  }
+}
 
 // _copy_blocks(tbl, twin, first_block, end_block, wanted_rows, OUT next_block, OUT copied_rows).
 // Copies whole blocks until it has the rows wanted, or comes to end_block.
@@ -320,10 +412,12 @@ IDGEN_SQL_FUNCTION(idgen_online_copy_keys) {
 IDGEN_SQL_FUNCTION(idgen_online_verify) {
   const Tables tables = open_tables_of_indexes(PG_GETARG_OID(0), PG_GETARG_OID(1));
   copy_again(tables, PG_GETARG_OID(0), PG_GETARG_OID(1), PG_GETARG_ARRAYTYPE_P(2));
-  const Digest original = digest_of(tables.table, GetActiveSnapshot());
-  Snapshot latest = RegisterSnapshot(GetLatestSnapshot());
-  const Digest copy = digest_of(tables.twin, latest);
-  UnregisterSnapshot(latest);
+  // The same snapshot, but for what was copied just now.
+  PushCopiedSnapshot(GetActiveSnapshot());
+  UpdateActiveSnapshotCommandId();
+  const Digest original = digest_of(tables.table, tables.twin, GetActiveSnapshot());
+  const Digest copy = digest_of(tables.twin, tables.twin, GetActiveSnapshot());
+  PopActiveSnapshot();
   close_tables(tables);
 
   if (original == copy) {

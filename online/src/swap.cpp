@@ -10,6 +10,7 @@
 //   WAL under wal_level = minimal, which is refused here.
 #include <utility>
 
+#include "compat.h"
 #include "tables.h"
 
 namespace idgen::online {
@@ -211,6 +212,20 @@ IDGEN_SQL_FUNCTION(idgen_online_swap_storage) {
   rename_toast(toast, psprintf("pg_toast_leaving_%u", table_id));
   hand_over_toast(other_toast, table_id);
   hand_over_toast(toast, other_id);
+  PG_RETURN_VOID();
+}
+
+// _cancel_on_standbys(key_index regclass, horizon xid8). A standby that gives no feedback may run
+// queries older than the twin's rows. This WAL record, which a B-tree writes before it reuses a
+// page, changes nothing, and has such queries cancelled as after a VACUUM.
+IDGEN_SQL_FUNCTION(idgen_online_cancel_on_standbys) {
+  table_close(open_table(IndexGetRelation(PG_GETARG_OID(0), false), AccessShareLock), NoLock);
+  Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
+  xl_btree_reuse_page record = conflict_record(index, PG_GETARG_FULLTRANSACTIONID(1));
+  XLogBeginInsert();
+  XLogRegisterData(reinterpret_cast<char*>(&record), SizeOfBtreeReusePage);
+  XLogInsert(RM_BTREE_ID, XLOG_BTREE_REUSE_PAGE);
+  index_close(index, NoLock);
   PG_RETURN_VOID();
 }
 

@@ -1,9 +1,7 @@
-// Checking, locking and cloning tables.
+// Checking and cloning tables and their indexes.
 #include "tables.h"
 
-extern "C" {
-PG_MODULE_MAGIC;
-}
+#include "compat.h"
 
 namespace idgen::online {
 namespace {
@@ -15,17 +13,21 @@ void check_superuser() {
   }
 }
 
-bool is_narrow_integer(Oid type) {
+// What a narrow type becomes; InvalidOid for any other.
+Oid wide_type(Oid type) {
   const Oid base = getBaseType(type);
-  return base == INT2OID || base == INT4OID;
+  if (base == INT2ARRAYOID || base == INT4ARRAYOID) {
+    return INT8ARRAYOID;
+  }
+  return base == INT2OID || base == INT4OID ? INT8OID : InvalidOid;
 }
 
 bool same_column(Form_pg_attribute column, Form_pg_attribute other, Widening widening) {
   if (column->attisdropped != other->attisdropped) {
     return false;
   }
-  if (widening == Widening::allowed && !column->attisdropped && other->atttypid == INT8OID &&
-      is_narrow_integer(column->atttypid)) {
+  if (widening == Widening::allowed && !column->attisdropped &&
+      column->atttypid != other->atttypid && other->atttypid == wide_type(column->atttypid)) {
     return true;
   }
   // A dropped column has no type, but older rows still hold values of its length.
@@ -43,6 +45,13 @@ Datum storage_options_of(Oid relation) {
   bool is_null = false;
   const Datum options = SysCacheGetAttr(RELOID, row, Anum_pg_class_reloptions, &is_null);
   return is_null ? 0 : options;
+}
+
+// Parsing can run the owner's code too: the check of a domain, for one.
+IndexStmt* parse_index(Relation clone, const char* definition) {
+  auto* statement =
+      castNode(IndexStmt, linitial_node(RawStmt, raw_parser(definition, RAW_PARSE_DEFAULT))->stmt);
+  return transformIndexStmt(RelationGetRelid(clone), statement, definition);
 }
 
 }  // namespace
@@ -66,18 +75,25 @@ void raise_shapes_differ(Relation table, Relation other, const char* detail) {
   pg_unreachable();
 }
 
-void check_same_columns(Relation table, Relation other, Widening widening) {
+const char* column_difference(Relation table, Relation other, Widening widening) {
   const int count = RelationGetNumberOfAttributes(table);
   if (count != RelationGetNumberOfAttributes(other)) {
-    raise_shapes_differ(table, other, "The number of columns differs, counting dropped ones.");
+    return "The number of columns differs, counting dropped ones.";
   }
   for (int i = 0; i < count; ++i) {
     Form_pg_attribute other_column = TupleDescAttr(other->rd_att, i);
     // The rows of a table that got a column with a default lack that value, so they cannot move.
     if (!same_column(TupleDescAttr(table->rd_att, i), other_column, widening) ||
         other_column->atthasmissing) {
-      raise_shapes_differ(table, other, psprintf("Column %d differs.", i + 1));
+      return psprintf("Column %d differs.", i + 1);
     }
+  }
+  return nullptr;
+}
+
+void check_same_columns(Relation table, Relation other, Widening widening) {
+  if (const char* difference = column_difference(table, other, widening)) {
+    raise_shapes_differ(table, other, difference);
   }
 }
 
@@ -105,27 +121,6 @@ IDGEN_SQL_FUNCTION(idgen_online_check_caller) {
   PG_RETURN_VOID();
 }
 
-// _lock(rel regclass, mode text). Unlike LOCK, it takes any kind of relation or one that is gone,
-// does not follow a view to its tables, and covers the TOAST table, which is vacuumed on its own.
-IDGEN_SQL_FUNCTION(idgen_online_lock) {
-  check_superuser();
-  const Oid relation = PG_GETARG_OID(0);
-  const char* name = text_to_cstring(PG_GETARG_TEXT_PP(1));
-  LOCKMODE mode = AccessShareLock;
-  while (strcmp(GetLockmodeName(DEFAULT_LOCKMETHOD, mode), name) != 0) {
-    if (++mode > AccessExclusiveLock) {
-      elog(ERROR, "unknown lock mode \"%s\"", name);
-    }
-  }
-  if (Relation opened = try_relation_open(relation, mode)) {
-    if (OidIsValid(opened->rd_rel->reltoastrelid)) {
-      LockRelationOid(opened->rd_rel->reltoastrelid, mode);
-    }
-    relation_close(opened, NoLock);
-  }
-  PG_RETURN_VOID();
-}
-
 // _clone(tbl regclass, clone_name name, widened smallint[]). CREATE TABLE ... LIKE would leave out
 // dropped columns, and so lay its rows out differently.
 IDGEN_SQL_FUNCTION(idgen_online_clone) {
@@ -136,8 +131,9 @@ IDGEN_SQL_FUNCTION(idgen_online_clone) {
     if (number < 1 || number > columns->natts) {
       elog(ERROR, "table \"%s\" has no column %d", RelationGetRelationName(table), number);
     }
-    TupleDescInitEntry(columns, number, NameStr(TupleDescAttr(table->rd_att, number - 1)->attname),
-                       INT8OID, -1, 0);
+    const auto* narrow = TupleDescAttr(table->rd_att, number - 1);
+    TupleDescInitEntry(columns, number, NameStr(narrow->attname), wide_type(narrow->atttypid), -1,
+                       0);
   }
 
   const FormData_pg_class& original = *table->rd_rel;
@@ -153,6 +149,35 @@ IDGEN_SQL_FUNCTION(idgen_online_clone) {
                           InvalidOid);
   table_close(table, NoLock);
   PG_RETURN_OID(clone);
+}
+
+// _build_index(original regclass, clone regclass, definition text, index_name name). Never unique:
+// the rows of a twin are of different ages until it has caught up.
+IDGEN_SQL_FUNCTION(idgen_online_build_index) {
+  Relation clone = open_table(PG_GETARG_OID(1), ShareLock);
+  const Oid tablespace = get_rel_tablespace(PG_GETARG_OID(0));
+  run_as_owner(clone, [&] {
+    IndexStmt* index = parse_index(clone, text_to_cstring(PG_GETARG_TEXT_PP(2)));
+    index->idxname = NameStr(*PG_GETARG_NAME(3));
+    index->unique = false;
+    index->nulls_not_distinct = false;
+    index->tableSpace =
+        get_tablespace_name(tablespace != InvalidOid ? tablespace : MyDatabaseTableSpace);
+    relation_close(clone, NoLock);
+    define_index(PG_GETARG_OID(1), index);
+  });
+  PG_RETURN_VOID();
+}
+
+// _parse(clone regclass, expressions text). Returns their tree, as the catalogs would store it.
+IDGEN_SQL_FUNCTION(idgen_online_parse) {
+  Relation clone = open_table(PG_GETARG_OID(0), AccessShareLock);
+  const char* definition = psprintf("CREATE INDEX ON clone (key) WHERE ROW(%s) IS NULL",
+                                    text_to_cstring(PG_GETARG_TEXT_PP(1)));
+  const char* tree = nullptr;
+  run_as_owner(clone, [&] { tree = nodeToString(parse_index(clone, definition)->whereClause); });
+  table_close(clone, NoLock);
+  return CStringGetTextDatum(tree);
 }
 
 }  // namespace idgen::online

@@ -13,7 +13,8 @@ namespace idgen::online {
 // A twin may have bigint where its table has a narrower integer.
 enum class Widening { forbidden, allowed };
 
-// Raises unless the rows of both tables are laid out alike.
+// Null if the rows of both tables are laid out alike.
+[[nodiscard]] const char* column_difference(Relation table, Relation other, Widening widening);
 void check_same_columns(Relation table, Relation other, Widening widening);
 
 [[noreturn]] void raise_shapes_differ(Relation table, Relation other, const char* detail);

@@ -4,6 +4,8 @@
 // backend_flush_after does this for shared buffers only. An index build and its sort write past
 // them, and call no hook meanwhile, so a timer does it here. The hidden setting that marks a
 // step switches it, so that PostgreSQL stops it after an error, and starts it in parallel workers.
+#include "writeback.h"
+
 #include <fcntl.h>
 
 #include <algorithm>
@@ -16,8 +18,8 @@ namespace {
 constexpr int kIntervalMs = 20;
 // The kernel hands out the lowest free descriptor, so a higher limit would only waste calls.
 constexpr int kMostFiles = 4096;
+constexpr int kOtherInherited = 64;
 
-bool in_step = false;
 TimestampTz rest_until = 0;
 
 // This is a signal handler, so it cannot ask which files are open. It must not wait for the writes
@@ -28,16 +30,18 @@ void start_writeback() {
   if (GetCurrentTimestamp() < rest_until) {
     return;
   }
-  for (int file = 0; file < std::min(max_files_per_process, kMostFiles); ++file) {
+  // From PostgreSQL 18 on, the setting leaves out what a process inherits: with io_uring, a
+  // descriptor for each other process.
+  const int inherited = MaxBackends + NUM_AUXILIARY_PROCS + kOtherInherited;
+  for (int file = 0; file < inherited + std::min(max_files_per_process, kMostFiles); ++file) {
     sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
   }
   rest_until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), kIntervalMs / 2);
 }
 
-void switch_timer(bool on, void* /*extra*/) {
-  if (on == in_step) {
-    return;
-  }
+}  // namespace
+
+void switch_writeback(bool on) {
   static const TimeoutId timer = RegisterTimeout(USER_TIMEOUT, start_writeback);
   if (on) {
     // It goes on where it stopped, as a step may be shorter than the interval.
@@ -45,16 +49,6 @@ void switch_timer(bool on, void* /*extra*/) {
   } else {
     disable_timeout(timer, /*keep_indicator=*/false);
   }
-}
-
-}  // namespace
-
-// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): PostgreSQL chose the name.
-extern "C" PGDLLEXPORT void _PG_init() {
-  DefineCustomBoolVariable("idgen_online._in_step", "Internal: on while a step runs.", nullptr,
-                           &in_step, false, PGC_SUSET,
-                           GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, nullptr,
-                           switch_timer, nullptr);
 }
 
 }  // namespace idgen::online

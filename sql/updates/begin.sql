@@ -1,9 +1,9 @@
 \echo Use "ALTER EXTENSION idgen UPDATE" to load this file. \quit
 
--- Checks the ground, and drops the private routines and types. The present ones follow.
+-- Checks the ground, and drops the private routines and types. The present ones follow. The
+-- search_path that it sets also holds for the hand-written files.
 DO $$
 DECLARE
-  callers_path CONSTANT text := pg_catalog.current_setting('search_path');
   home CONSTANT name := pg_catalog.current_schema();
   extension oid;
   members oid[];
@@ -52,7 +52,5 @@ BEGIN
            WHERE oid = ANY (members) AND proname ^@ '_' AND oid NOT IN (SELECT prosupport FROM pg_proc));
   EXECUTE (SELECT 'DROP TYPE ' || string_agg(oid::regtype::text, ', ') FROM pg_type
            WHERE oid = ANY (members) AND typname ^@ '_' AND typtype = 'c' AND typname <> '_column');
-
-  PERFORM set_config('search_path', callers_path, true);
 END
 $$;

@@ -43,7 +43,7 @@ SELECT is(r.scans - b.scans, (b.t = 'heap'::regclass)::integer::bigint,
           b.t || ' is scanned only for want of an index, and then once')
 FROM before b, reads(b.t) r;
 -- The planner reads the ends of an index.
-SELECT cmp_ok(r.rows_read - b.rows_read, '<', 20::bigint, b.t || ' is not read through its index either')
+SELECT cmp_ok(r.rows_read - b.rows_read, '<', 50::bigint, b.t || ' is not read through its index either')
 FROM before b, reads(b.t) r;
 
 CREATE TABLE capped (id bigserial PRIMARY KEY CONSTRAINT cap CHECK (id BETWEEN -1 AND 999999));

@@ -5,39 +5,42 @@ CREATE SCHEMA app;
 CREATE FUNCTION app.next_id() RETURNS bigint RETURN 1;
 CREATE FUNCTION app.trap(bigint) RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE 'ran'; END$$;
 CREATE TABLE app.ahead (id bigserial PRIMARY KEY);
-CREATE TABLE app.custom (id bigint PRIMARY KEY DEFAULT app.next_id() CHECK (app.trap(id)));
+CREATE TABLE app.checked (id bigserial PRIMARY KEY CHECK (app.trap(id)));
+CREATE TABLE app.custom (id bigint PRIMARY KEY DEFAULT app.next_id(), invoice_no bigserial);
+CREATE TABLE app.tenant (tenant bigint DEFAULT current_setting('app.tenant')::bigint, year integer DEFAULT 2026, PRIMARY KEY (tenant, year));
 CREATE TABLE app.done (id snowflake PRIMARY KEY, stock integer DEFAULT 0);
-CREATE TABLE app.heap (id bigserial);
+CREATE TABLE app.heap (day date, id bigserial, PRIMARY KEY (day, id));
 CREATE TABLE app.narrow (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
 CREATE TABLE app.parted (id bigserial PRIMARY KEY) PARTITION BY HASH (id);
 CREATE TABLE app.parted_0 PARTITION OF app.parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);
-CREATE TABLE app.plain (id bigint PRIMARY KEY, label text DEFAULT nextval('app.heap_id_seq'));
+CREATE TABLE app.plain (id bigint PRIMARY KEY, label text DEFAULT nextval('app.custom_invoice_no_seq'));
 CREATE TABLE app.viewed (id serial PRIMARY KEY);
 CREATE VIEW app.v AS TABLE app.viewed;
 INSERT INTO app.ahead VALUES (future_key());
+SELECT pg_stat_get_xact_numscans('app.heap'::regclass) AS scans \gset
 CREATE TEMPORARY VIEW listed AS SELECT * FROM idgen.adoptable WHERE tbl::text ~ '^"?app';
 
 -- First, as a function is compiled at its first call.
 SET LOCAL standard_conforming_strings = off;
 SET LOCAL quote_all_identifiers = on;
-SELECT is((SELECT string_agg(left(state, 1), '') FROM listed WHERE warnings = '{}'), 'brarnrn',
+SELECT is((SELECT string_agg(left(state, 1), '') FROM listed), 'brarnrn',
   'settings for literals and quoting play no part');
 RESET standard_conforming_strings;
 RESET quote_all_identifiers;
 
 SELECT results_eq('SELECT tbl::text, state, indexed, cardinality(problems) FROM listed', $$VALUES
   ('app.ahead', 'blocked', true, 1),
-  ('app.custom', 'ready', true, 0),
+  ('app.checked', 'ready', true, 0),
   ('app.done', 'adopted', true, 0),
   ('app.heap', 'ready', false, 0),
   ('app.narrow', 'needs widening', true, 1),
   ('app.parted', 'ready', true, 0),
   ('app.viewed', 'needs widening', true, 1)$$,
-  'lists the generated keys with their state, and runs no function of a constraint');
+  'lists only generated primary keys, with their state, and runs no function of a constraint');
 SELECT is((SELECT fixes FROM listed WHERE tbl = 'app.narrow'::regclass),
   ARRAY['ALTER TABLE app.narrow ALTER COLUMN id TYPE bigint;'], 'and the fixes');
 SELECT is((SELECT fixes FROM listed WHERE tbl = 'app.viewed'::regclass), '{}', 'none of which drops a view');
-SELECT is(pg_stat_get_xact_numscans('app.heap'::regclass), 0::bigint, 'it scans no table');
+SELECT is(pg_stat_get_xact_numscans('app.heap'::regclass), :scans::bigint, 'it scans no table');
 
 CREATE ROLE adopt_visitor;
 SET ROLE adopt_visitor;

@@ -31,8 +31,8 @@ SELECT count(*) FROM idgen.adopt('events', 'id') \gset
 SELECT ok(gets_snowflake('events_3'), 'a second call brings an attached table along');
 
 SELECT count(*) FROM idgen.unadopt('events', 'id') \gset
-SELECT max(id) + 1 AS following FROM events \gset
-SELECT is(inserted_key('events'), :following, 'the way back passes the keys of every partition');
+SELECT max(id) AS newest FROM events \gset
+SELECT cmp_ok(inserted_key('events'), '>', :newest, 'the way back passes the keys of every partition');
 SELECT throws_ok('INSERT INTO events VALUES (5)', '428C9', NULL, 'to an identity ALWAYS');
 
 CREATE TABLE ranged (id bigserial PRIMARY KEY) PARTITION BY RANGE (id);
@@ -42,6 +42,7 @@ CREATE TABLE ranged_new PARTITION OF ranged DEFAULT;
 INSERT INTO ranged VALUES (future_key());
 SELECT matches(refusal('ranged'), '^public.ranged.id has keys up to', 'keys in any partition count');
 DELETE FROM ranged;
+CREATE TABLE ranged_now PARTITION OF ranged FOR VALUES FROM (snowflake_min(now())) TO (MAXVALUE);
 SELECT adopts('ranged', 'a table partitioned by its key');
 
 CREATE TABLE hashed (id serial PRIMARY KEY) PARTITION BY HASH (id);

@@ -65,12 +65,10 @@ CREATE FUNCTION blocker(setup text) RETURNS text LANGUAGE sql AS $$
   SELECT detail FROM failure(setup || $q$; SELECT idgen.adopt('users', 'id', widen => true, dry_run => true)$q$)
 $$;
 SELECT matches(blocker(setup), expected, setup) FROM (VALUES
-  ('CREATE VIEW v AS SELECT upper(badge(u.id)) FROM users u, orders', 'view public.v passes public.users.id to function public.badge'),
-  ('CREATE VIEW v AS SELECT badge(author) FROM authors', 'view public.v passes public.authors.author to'),
-  ('CREATE VIEW v AS SELECT repeat(name, id) FROM users', 'passes public.users.id to function repeat.* Change that definition'),
-  ('CREATE RULE r AS ON DELETE TO posts DO SELECT badge(OLD.author)', 'rule r on table public.posts passes .* Create public.badge\(bigint\) beside it'),
-  ($$ALTER TABLE posts ADD CHECK (badge(author) <> '')$$, 'constraint posts_author_check .* passes'),
-  ('CREATE INDEX ON posts (badge(author))', 'index public.posts_badge_idx passes'),
+  ('CREATE VIEW v AS SELECT upper(badge(u.id)) FROM users u, orders', 'View public.v passes public.users.id to public.badge'),
+  ('CREATE VIEW v AS SELECT badge(author) FROM authors', 'View public.v passes public.posts.author to'),
+  ('CREATE VIEW v AS SELECT repeat(name, id) FROM users', 'passes public.users.id to pg_catalog.repeat.* Change that call'),
+  ('CREATE RULE r AS ON DELETE TO posts DO SELECT badge(OLD.author)', 'Rule r on table public.posts passes .* Create a form'),
   ('CREATE TABLE history (old users)', 'column old of table public.history stores whole rows of public.users'),
   ('CREATE MATERIALIZED VIEW m AS SELECT array_agg(a) FROM authors a', 'stores whole rows of public.authors'),
   ('ALTER EXTENSION pgtap ADD VIEW authors', 'It belongs to an extension'),
@@ -80,8 +78,8 @@ SELECT matches(blocker(setup), expected, setup) FROM (VALUES
 ) cases (setup, expected);
 
 CREATE VIEW due AS SELECT current_date + id AS day FROM users;
-SELECT matches((failure($$SELECT idgen.adopt('users', 'id', widen => true)$$)).detail, 'CREATE VIEW public.due',
-  'a view that turns out not to parse over bigint stops it too');
+SELECT matches((failure($$SELECT idgen.adopt('users', 'id', widen => true, force => true)$$)).detail, 'CREATE VIEW public.due',
+  'a view that does not parse over bigint stops even a forced call');
 DROP VIEW due;
 
 CREATE VIEW badges AS SELECT badge(id) FROM users;

@@ -1,29 +1,5 @@
 -- Moves a column to next_snowflake().
 
--- Returns the warnings that reading the keys gave.
-CREATE FUNCTION idgen._refuse_if_blocked(tbl regclass, col name, widen boolean, reads text) RETURNS text[]
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  diagnosis idgen._diagnosis;
-BEGIN
-  PERFORM idgen._check_target(tbl, col);
-  diagnosis := idgen._diagnose(tbl, col, widen, reads);
-  IF diagnosis.problems <> '{}' THEN
-    RAISE object_not_in_prerequisite_state USING
-      MESSAGE = format('cannot adopt column %s.%I', tbl, col),
-      DETAIL = array_to_string(diagnosis.problems, E'\n'),
-      HINT = array_to_string(CASE
-        WHEN diagnosis.blocked AND diagnosis.fixes = '{}' THEN 'Resolve that, then call again.'
-        WHEN diagnosis.blocked THEN 'Review these statements, and run them first:'
-        WHEN diagnosis.fixes = '{}' THEN 'Pass widen => true, which rewrites these tables and rebuilds what uses them.'
-        ELSE 'Pass widen => true, which rewrites these tables, or run:'
-      END || diagnosis.fixes, E'\n');
-  END IF;
-  RETURN diagnosis.warnings;
-END
-$$;
-COMMENT ON FUNCTION idgen._refuse_if_blocked IS 'internal: raises if a column cannot be adopted';
-
 CREATE FUNCTION idgen._raise_warnings(warnings text[]) RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -34,7 +10,7 @@ BEGIN
   END LOOP;
 END
 $$;
-COMMENT ON FUNCTION idgen._raise_warnings IS 'internal: tells the caller what will probably break';
+COMMENT ON FUNCTION idgen._raise_warnings IS 'internal: tells the caller what was not checked, or was skipped';
 
 -- Tells the caller what the statements alone do not show.
 CREATE FUNCTION idgen._announce_adoption(tbl regclass, col name) RETURNS void
@@ -44,12 +20,12 @@ DECLARE
   former_default text := idgen._column_default(tbl, col);
   way_back text;
 BEGIN
-  IF own.is_identity AND own.generated = 'ALWAYS' THEN
+  IF idgen._is_identity(own) AND own.generated = 'ALWAYS' THEN
     RAISE NOTICE '%.% will accept explicit values, which GENERATED ALWAYS refuses',
       tbl, quote_ident(col);
   END IF;
 
-  IF own.is_identity AND own.generated IS NOT NULL AND NOT idgen._can_replace(own.seq) THEN
+  IF idgen._is_identity(own) AND NOT idgen._can_replace(own.seq) THEN
     way_back := format(E'ALTER TABLE %1$s ALTER COLUMN %2$I DROP DEFAULT;\n%3$s\n'
                        'SELECT pg_catalog.setval(%4$L, max(%2$I)) FROM %1$s;',
                        tbl, col, idgen._identity_statement(own, col), own.seq);
@@ -66,15 +42,26 @@ END
 $$;
 COMMENT ON FUNCTION idgen._announce_adoption IS 'internal: the notices of adopt';
 
+CREATE FUNCTION idgen._announce_large_keys() RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF idgen._highest_id(clock_timestamp()) > 2::numeric ^ 53 THEN
+    RAISE NOTICE 'new keys will be larger than 2^53, and JavaScript rounds such numbers'
+      USING HINT = 'Send them as strings. Before the first ID, idgen.configure(''js53'') would keep them smaller.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._announce_large_keys IS 'internal: the notice about JavaScript';
+
 -- The tables are locked already. All steps are fetched before the first drops what the later describe.
 CREATE FUNCTION idgen._widen(columns idgen._column[]) RETURNS SETOF text
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   statement text;
+  role regrole;
 BEGIN
-  PERFORM idgen._lock_dependents(columns);
-  FOREACH statement IN ARRAY ARRAY(SELECT s.statement FROM idgen._widening_steps(columns) s) LOOP
-    PERFORM idgen._run(statement);
+  FOR statement, role IN SELECT s.statement, s.role FROM idgen._widening_steps(columns) s LOOP
+    PERFORM idgen._run(statement, role);
     RETURN NEXT statement;
   END LOOP;
 EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
@@ -86,46 +73,62 @@ END
 $$;
 COMMENT ON FUNCTION idgen._widen IS 'internal: widens columns and rebuilds what uses them';
 
--- warned: the caller has raised the warnings of idgen.adoptable.
-CREATE FUNCTION idgen._adopt(tbl regclass, col name, widen boolean, dry_run boolean, wait interval, warned boolean)
+-- leave is null if the caller has looked at the rest of the database already, and has said what it found.
+CREATE FUNCTION idgen._adopt(tbl regclass, col name, widen boolean, dry_run boolean, wait interval, force boolean,
+                             leave idgen._column[])
 RETURNS SETOF text
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  subject text := format('adopt column %s.%I', tbl, col);
   statement text;
   reads_keys boolean;
   scans boolean;
-  warnings text[];
+  hazards idgen._hazard[] := '{}';
+  obstacles idgen._obstacle[];
+  more idgen._column[];
 BEGIN
-  -- Reads and writes go on under this lock. Two callers queue here and so do not deadlock later.
-  IF NOT dry_run THEN
-    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => false, wait => wait);
+  IF NOT dry_run AND NOT idgen._is_finished(tbl, col) THEN
+    PERFORM idgen._hold_off_ddl(tbl, wait);
   END IF;
+  PERFORM idgen._check_target(tbl, col);
+  IF leave IS NOT NULL THEN
+    hazards := ARRAY(SELECT h FROM idgen._hazards(ARRAY[ROW(tbl, col)::idgen._column], '{}', leave, widen, adopts => true) h);
+  END IF;
+  more := idgen._references_to_widen(hazards);
+  IF more = '{}' AND idgen._is_finished(tbl, col) THEN
+    RAISE NOTICE '%.% is adopted already', tbl, quote_ident(col);
+    RETURN;
+  END IF;
+
   reads_keys := NOT idgen._is_adopted(tbl, col);
   scans := reads_keys AND NOT idgen._is_indexed(tbl, col);
   IF scans THEN
     RAISE NOTICE 'scanning %, as no index begins with %', tbl, quote_ident(col);
   END IF;
-  warnings := idgen._refuse_if_blocked(tbl, col, widen, reads => 'table');
-  IF NOT warned THEN
-    warnings := warnings || idgen._warnings_of(idgen._warnings(ARRAY[ROW(tbl, col)::idgen._column]), tbl, col);
+  obstacles := ARRAY(SELECT o FROM idgen._obstacles(tbl, col, reads => 'table') o) || ARRAY(SELECT h.obstacle FROM unnest(hazards) h);
+  PERFORM idgen._refuse_if_blocked(subject, obstacles, widen, force);
+  IF leave IS NOT NULL THEN
+    PERFORM idgen._raise_warnings(idgen._problems(obstacles, 'blocker', 'warning'));
+    PERFORM idgen._name_other_references(leave || more);
+    PERFORM idgen._announce_large_keys() WHERE reads_keys;
   END IF;
-  PERFORM idgen._raise_warnings(warnings) WHERE scans OR NOT warned;
   PERFORM idgen._announce_adoption(tbl, col);
 
   IF dry_run THEN
-    RETURN QUERY SELECT s.statement FROM idgen._widening_steps(idgen._columns_to_widen(tbl, col)) s;
+    RETURN QUERY SELECT s.statement FROM idgen._widening_steps(idgen._columns_to_widen(tbl, col, more)) s;
   ELSE
     -- Proves that inserts will get IDs, and freezes the layout that the keys were checked against.
     PERFORM idgen._new_id();
     PERFORM idgen._wait_for_next_tick() WHERE scans;
-    PERFORM idgen._lock_for_widening(nullif(idgen._columns_to_widen(tbl, col), '{}'), wait);
-    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => true, wait => wait);
+    PERFORM idgen._lock_for_change(idgen._columns_to_widen(tbl, col, more), ARRAY[ROW(tbl, col)::idgen._column], wait);
     -- Again, for what was committed meanwhile.
-    PERFORM idgen._refuse_if_blocked(tbl, col, widen, reads => 'index');
+    PERFORM idgen._check_target(tbl, col);
+    PERFORM idgen._refuse_if_blocked(subject, ARRAY(SELECT o FROM idgen._obstacles(tbl, col, reads => 'index') o)
+      || ARRAY(SELECT o FROM idgen._width_obstacles(more) o), widen, force);
     IF reads_keys AND NOT scans AND (idgen._greatest_keys(tbl, col)).ahead IS NOT NULL THEN
       PERFORM idgen._wait_for_next_tick();
     END IF;
-    RETURN QUERY SELECT idgen._widen(nullif(idgen._columns_to_widen(tbl, col), '{}'));
+    RETURN QUERY SELECT idgen._widen(nullif(idgen._columns_to_widen(tbl, col, more), '{}'));
   END IF;
 
   FOREACH statement IN ARRAY ARRAY(SELECT idgen._default_statements(tbl, col)) LOOP
@@ -137,7 +140,8 @@ $$;
 COMMENT ON FUNCTION idgen._adopt IS 'internal: checks a column, and adopts it';
 
 CREATE FUNCTION idgen.adopt(tbl regclass, col name, widen boolean DEFAULT false,
-                            dry_run boolean DEFAULT false, lock_timeout interval DEFAULT '3 s')
+                            dry_run boolean DEFAULT false, lock_timeout interval DEFAULT '3 s',
+                            leave text[] DEFAULT NULL, force boolean DEFAULT false)
 RETURNS SETOF text
 LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET jit = off AS $$
@@ -145,17 +149,13 @@ DECLARE
   -- Arguments take the caller's collation, which may clash with that of the catalogs.
   key name COLLATE "C" := col;
 BEGIN
-  IF num_nulls(tbl, col, widen, dry_run, lock_timeout) > 0 THEN
-    RAISE null_value_not_allowed USING MESSAGE = 'no argument of idgen.adopt() may be null';
+  IF num_nulls(tbl, col, widen, dry_run, lock_timeout, force) > 0 THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'no argument of idgen.adopt() but leave may be null';
   END IF;
   PERFORM idgen._check_lock_timeout(lock_timeout);
   PERFORM idgen._limit_lock_wait(lock_timeout);
   PERFORM idgen._check_target(tbl, key);
-  IF idgen._is_finished(tbl, key) THEN
-    RAISE NOTICE '%.% is adopted already', tbl, quote_ident(key);
-    RETURN;
-  END IF;
-  RETURN QUERY SELECT idgen._adopt(tbl, key, widen, dry_run, lock_timeout, warned => false);
+  RETURN QUERY SELECT idgen._adopt(tbl, key, widen, dry_run, lock_timeout, force, idgen._columns_named(leave COLLATE "default"));
 END
 $$;
 COMMENT ON FUNCTION idgen.adopt IS

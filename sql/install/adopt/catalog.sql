@@ -1,7 +1,11 @@
 -- What adoption reads from the catalogs. All of it runs with the caller's rights. The pinned
 -- search_path also makes a regclass print with its schema, quoted.
 
--- kind is blocker, narrow (which widening cures) or warning. fix is SQL that removes it, or null.
+-- fix is SQL that removes the obstacle, or null. The kinds are:
+--   immovable  The key cannot move, and nothing breaks if it stays.
+--   blocker    The move would break something. Only force lets it go on.
+--   narrow     Widening cures it.
+--   warning    Something could not be checked.
 CREATE TYPE idgen._obstacle AS (kind text, problem text, fix text);
 COMMENT ON TYPE idgen._obstacle IS 'internal: one thing that stands in the way of adopting a column';
 
@@ -12,6 +16,14 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._column_number IS 'internal: the attnum of a column, or null';
+
+CREATE FUNCTION idgen._column_type(tbl regclass, col name) RETURNS regtype
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT a.atttypid FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col COLLATE "C");
+END
+$$;
+COMMENT ON FUNCTION idgen._column_type IS 'internal: the type of a column, or null';
 
 CREATE FUNCTION idgen._role_name(role oid) RETURNS text
 LANGUAGE sql STABLE STRICT PARALLEL SAFE
@@ -46,6 +58,30 @@ END
 $$;
 COMMENT ON FUNCTION idgen._integer_type IS 'internal: the integer type beneath a type, or null';
 
+CREATE FUNCTION idgen._scalar_type(type_id regtype) RETURNS regtype
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF type_id = ANY ('{smallint,integer,bigint}'::regtype[]) THEN
+    RETURN type_id;
+  END IF;
+  RETURN (SELECT CASE WHEN t.typbasetype <> 0 THEN idgen._scalar_type(t.typbasetype)
+                   WHEN t.typinput = 'array_in'::regproc THEN idgen._scalar_type(t.typelem) ELSE type_id END
+          FROM pg_type t WHERE t.oid = type_id);
+END
+$$;
+COMMENT ON FUNCTION idgen._scalar_type IS 'internal: the type beneath any domains and arrays';
+
+CREATE FUNCTION idgen._wide_type(type_id regtype) RETURNS regtype
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF idgen._scalar_type(type_id) = ANY ('{smallint,integer}'::regtype[]) THEN
+    RETURN (SELECT CASE t.typcategory WHEN 'A' THEN 'bigint[]' ELSE 'bigint' END FROM pg_type t WHERE t.oid = type_id);
+  END IF;
+  RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION idgen._wide_type IS 'internal: what a narrow type is widened to; null for any other';
+
 CREATE FUNCTION idgen._family(tbl regclass) RETURNS TABLE (member regclass, depth integer)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -66,6 +102,16 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._family IS 'internal: a table and its descendants, parents first';
+
+-- A parent's key may be declared on its children alone.
+CREATE FUNCTION idgen._is_in_primary_key(tbl regclass, col name) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM idgen._family(tbl) f JOIN pg_constraint k ON k.conrelid = f.member
+                 WHERE k.contype = 'p' AND idgen._column_number(f.member, col) = ANY (k.conkey));
+END
+$$;
+COMMENT ON FUNCTION idgen._is_in_primary_key IS 'internal: whether a column is part of a primary key';
 
 CREATE FUNCTION idgen._declaring_tables(tbl regclass, col name) RETURNS SETOF regclass
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
@@ -92,10 +138,31 @@ END
 $$;
 COMMENT ON FUNCTION idgen._is_owner IS 'internal: whether the caller has the rights of the owner';
 
-CREATE FUNCTION idgen._as_owner(rel regclass, statement text) RETURNS text
-AS 'MODULE_PATHNAME', 'idgen_as_owner' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen._as_owner IS
-  'internal: runs a statement with only the rights of the relation''s owner, and returns its first value';
+CREATE FUNCTION idgen._owner(rel regclass) RETURNS regrole
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT c.relowner FROM pg_class c WHERE c.oid = rel);
+END
+$$;
+COMMENT ON FUNCTION idgen._owner IS 'internal: the owner of a relation';
+
+CREATE FUNCTION idgen._has_expressions(tbl regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM idgen._family(tbl) f WHERE
+    EXISTS (SELECT FROM pg_constraint WHERE conrelid = f.member AND contype = 'c')
+    OR EXISTS (SELECT FROM pg_index WHERE indrelid = f.member AND num_nonnulls(indexprs, indpred) > 0)
+    OR EXISTS (SELECT FROM pg_statistic_ext WHERE stxrelid = f.member AND stxexprs IS NOT NULL)
+    OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = f.member AND attgenerated <> ''))
+    OR EXISTS (SELECT FROM pg_partitioned_table WHERE partexprs IS NOT NULL AND pg_partition_root(partrelid) = pg_partition_root(tbl));
+END
+$$;
+COMMENT ON FUNCTION idgen._has_expressions IS 'internal: whether reading or altering a table could run its owner''s code';
+
+CREATE FUNCTION idgen._as_role(role regrole, statement text) RETURNS text
+AS 'MODULE_PATHNAME', 'idgen_as_role' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._as_role IS
+  'internal: runs a statement with only the rights of one of the caller''s roles, and returns its first value';
 
 CREATE FUNCTION idgen._qualified_name(rel regclass) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

@@ -93,7 +93,7 @@ BEGIN
     WHEN NOT idgen._is_owner(rel.oid) THEN format('Only role %s can rebuild it', rel.relowner::regrole)
     WHEN NOT is_view THEN NULL
     WHEN idgen._is_extension_member('pg_class'::regclass, rel.oid) THEN 'It belongs to an extension'
-    WHEN NOT idgen._can_replace(rel.oid)
+    WHEN NOT has_schema_privilege(rel.relowner, rel.relnamespace, 'CREATE')
       THEN format('Role %s may not create it in schema %s', rel.relowner::regrole, rel.relnamespace::regnamespace)
     ELSE (SELECT format('Only role %s can give its grants again', min(g.grantor::regrole::text))
           FROM idgen._grants(rel.oid) g
@@ -105,58 +105,13 @@ END
 $$;
 COMMENT ON FUNCTION idgen._why_not_rebuilt IS 'internal: why the caller cannot make an object again';
 
-CREATE FUNCTION idgen._wide_form_advice(fn regprocedure) RETURNS text
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN (
-    SELECT CASE WHEN p.pronamespace = 'pg_catalog'::regnamespace THEN 'Change that definition first.' ELSE format(
-      'Create %s.%I(%s) beside it, with the same body, and call again.', p.pronamespace::regnamespace, p.proname,
-      array_to_string(ARRAY(SELECT regexp_replace(t::regtype::text, '^(smallint|integer)', 'bigint')
-                            FROM unnest(p.proargtypes) t), ',')) END
-    FROM pg_proc p WHERE p.oid = fn);
-END
-$$;
-COMMENT ON FUNCTION idgen._wide_form_advice IS 'internal: what to do about a call that cannot take bigint';
-
--- Definitions are parsed again over bigint, which PostgreSQL does not narrow to fit a parameter. It
--- does so itself for the checks and indexes of the columns. A view's column counts if it keeps the name.
-CREATE FUNCTION idgen._call_blockers(columns idgen._column[], dependents idgen._dependent[])
-RETURNS SETOF idgen._obstacle
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  WITH widened AS MATERIALIZED (
-    SELECT f.member, c.col FROM unnest(columns) c, idgen._family(c.tbl) f
-  ), parsed AS MATERIALIZED (
-    SELECT d.classid::oid, d.objid FROM unnest(dependents) d WHERE d.classid <> 'pg_proc'::regclass
-    UNION
-    SELECT k.tableoid, k.oid FROM widened w JOIN pg_constraint k ON k.conrelid = w.member
-    WHERE k.contype = 'c' AND k.conislocal
-    UNION
-    SELECT 'pg_class'::regclass, i.indexrelid FROM widened w JOIN pg_index i ON i.indrelid = w.member
-    WHERE i.indexprs IS NOT NULL OR i.indpred IS NOT NULL
-  )
-  SELECT DISTINCT 'blocker',
-    format('%s passes %s.%I to function %s, which does not take bigint. %s',
-           pg_describe_object(p.classid, p.objid, 0), n.tbl, n.col, c.callee, idgen._wide_form_advice(c.callee)
-    ) COLLATE "default", NULL
-  FROM parsed p, idgen._plain_code(idgen._definition_unless_locked(p.classid, p.objid)) code,
-    idgen._passed_names(idgen._stages(code), 0) c,
-    idgen._named_columns(code, idgen._relation_of(p.classid, p.objid)) n
-  WHERE c.is_narrow AND c.reference = n.reference
-    AND EXISTS (SELECT FROM widened w WHERE w.col = n.col
-                AND (w.member = n.tbl OR n.tbl IN (SELECT d.objid FROM unnest(dependents) d)));
-END
-$$;
-COMMENT ON FUNCTION idgen._call_blockers IS 'internal: definitions that would not parse over bigint';
-
-CREATE FUNCTION idgen._dependent_blockers(columns idgen._column[]) RETURNS SETOF idgen._obstacle
+CREATE FUNCTION idgen._dependent_obstacles(columns idgen._column[]) RETURNS SETOF idgen._obstacle
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   dependents idgen._dependent[] := ARRAY(SELECT d FROM idgen._dependents(columns) d);
 BEGIN
   RETURN QUERY
-  SELECT 'blocker',
+  SELECT 'immovable',
     format('%s depends on %s, which must be widened. %s. Drop it first and create it again afterwards.',
            pg_describe_object(d.classid, d.objid, 0), d.origin, reason),
     CASE WHEN d.kind = 'function' OR d.kind = 'procedure' THEN idgen._drop_statement(d.classid, d.objid) END
@@ -166,7 +121,7 @@ BEGIN
 
   -- PostgreSQL cannot convert rows that are stored as values.
   RETURN QUERY
-  SELECT DISTINCT 'blocker',
+  SELECT DISTINCT 'immovable',
     format('%s stores whole rows of %s, whose type must change. Drop it first and create it again afterwards.',
            pg_describe_object(d.classid, d.objid, d.objsubid), changed.rel), NULL
   FROM (SELECT f.member FROM unnest(columns) c, idgen._family(c.tbl) f
@@ -176,9 +131,7 @@ BEGIN
   JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = row_type.id
   WHERE d.classid = 'pg_class'::regclass AND d.objsubid > 0
     AND (SELECT r.relkind IN ('r', 'p', 'm') FROM pg_class r WHERE r.oid = d.objid);
-
-  RETURN QUERY SELECT * FROM idgen._call_blockers(columns, dependents);
 END
 $$;
-COMMENT ON FUNCTION idgen._dependent_blockers IS
+COMMENT ON FUNCTION idgen._dependent_obstacles IS
   'internal: what uses the columns and cannot be rebuilt faithfully';

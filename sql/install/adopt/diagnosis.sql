@@ -1,7 +1,6 @@
 -- Which columns could be adopted, and what stands in the way of each.
 
--- Integer columns that are an identity, draw on a sequence, are adopted, or are a primary key with
--- some other default, such as a function that makes IDs.
+-- Integer columns that are adopted, and those of a primary key that are an identity or have a plain nextval().
 CREATE FUNCTION idgen._adoption_candidates() RETURNS TABLE (tbl regclass, col name, type regtype)
 LANGUAGE plpgsql STABLE PARALLEL RESTRICTED
 SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -20,11 +19,9 @@ BEGIN
   FROM generated_value v
   WHERE idgen._integer_type(v.atttypid) IS NOT NULL
     AND NOT idgen._is_extension_member('pg_class'::regclass, v.attrelid)
-    AND (v.attidentity <> '' OR v.expression ~ $re$\mnextval\($re$
-         OR idgen._is_snowflake_default(v.expression)
-         OR v.expression ~ '[(]' AND EXISTS (
-           SELECT FROM pg_constraint k
-           WHERE k.conrelid = v.attrelid AND k.contype = 'p' AND v.attnum = ANY (k.conkey)))
+    AND (v.expression ^@ (SELECT idgen._generator_name() || '(')
+         OR (v.attidentity <> '' OR v.expression ~ $re$^\(?nextval\(\(?'([^']|'')+'::(text\)::)?regclass\)(\)::\w+)?\Z$re$)
+           AND idgen._is_in_primary_key(v.attrelid, v.attname))
   ORDER BY v.attrelid::regclass::text COLLATE "C", v.attnum;
 END
 $$;
@@ -33,7 +30,7 @@ COMMENT ON FUNCTION idgen._adoption_candidates IS 'internal: the columns that id
 -- In the order in which their fixes must run. reads says how much of the table may be read: nothing,
 -- which takes no lock, its index, or the table.
 CREATE FUNCTION idgen._obstacles(tbl regclass, col name, reads text) RETURNS SETOF idgen._obstacle
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY SELECT * FROM idgen._width_obstacles(idgen._columns_to_widen(tbl, col));
   IF idgen._is_adopted(tbl, col) THEN
@@ -41,7 +38,7 @@ BEGIN
   END IF;
 
   RETURN QUERY
-  SELECT 'blocker', format('Only role %s can alter %s.', c.relowner::regrole, f.member), NULL
+  SELECT 'immovable', format('Only role %s can alter %s.', c.relowner::regrole, f.member), NULL
   FROM idgen._family(tbl) f JOIN pg_class c ON c.oid = f.member
   WHERE NOT idgen._is_owner(f.member);
   RETURN QUERY SELECT * FROM idgen._sequence_obstacles(tbl, col);
@@ -59,47 +56,59 @@ END
 $$;
 COMMENT ON FUNCTION idgen._obstacles IS 'internal: all that keeps a column from being adopted';
 
-CREATE TYPE idgen._diagnosis AS (blocked boolean, problems text[], fixes text[], warnings text[]);
-COMMENT ON TYPE idgen._diagnosis IS 'internal: the obstacles of a column, gathered in one row';
-
-CREATE FUNCTION idgen._diagnose(tbl regclass, col name, widen boolean, reads text) RETURNS idgen._diagnosis
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  obstacle idgen._obstacle;
-  result idgen._diagnosis := ROW(false, '{}', '{}', '{}')::idgen._diagnosis;
-BEGIN
-  FOR obstacle IN SELECT * FROM idgen._obstacles(tbl, col, reads) LOOP
-    IF obstacle.kind = 'warning' THEN
-      result.warnings := result.warnings || obstacle.problem;
-    ELSIF obstacle.kind = 'blocker' OR NOT widen THEN
-      result.blocked := result.blocked OR obstacle.kind = 'blocker';
-      result.problems := result.problems || obstacle.problem;
-      IF obstacle.fix IS NOT NULL AND obstacle.fix <> ALL (result.fixes) THEN
-        result.fixes := result.fixes || obstacle.fix;
-      END IF;
-    END IF;
-  END LOOP;
-  RETURN result;
-END
-$$;
-COMMENT ON FUNCTION idgen._diagnose IS 'internal: the diagnosis of a column';
-
 -- Only a rollback gives locks back before the transaction ends. A table may also be dropped meanwhile.
 -- Planning the catalog queries anew for each key would take longer than running them.
-CREATE FUNCTION idgen._survey(tbl regclass, col name, widen boolean) RETURNS idgen._diagnosis
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
+CREATE FUNCTION idgen._survey(tbl regclass, col name, reads text) RETURNS idgen._obstacle[]
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off
 SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-  result idgen._diagnosis;
+  result idgen._obstacle[];
 BEGIN
-  result := idgen._diagnose(tbl, col, widen, reads => 'index');
+  result := ARRAY(SELECT o FROM idgen._obstacles(tbl, col, reads) o);
   RAISE SQLSTATE 'P0RBK';
 EXCEPTION
   WHEN SQLSTATE 'P0RBK' THEN
     RETURN result;
   WHEN lock_not_available OR undefined_table THEN
-    RETURN idgen._diagnose(tbl, col, widen, reads => 'nothing');
+    RETURN ARRAY(SELECT o FROM idgen._obstacles(tbl, col, reads => 'nothing') o);
 END
 $$;
-COMMENT ON FUNCTION idgen._survey IS 'internal: a diagnosis that neither waits for a lock nor keeps one';
+COMMENT ON FUNCTION idgen._survey IS 'internal: the obstacles of a column, found without waiting for a lock or keeping one';
+
+CREATE FUNCTION idgen._problems(obstacles idgen._obstacle[], VARIADIC kinds text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+RETURN ARRAY(SELECT o.problem FROM unnest(obstacles) WITH ORDINALITY o WHERE o.kind = ANY (kinds)
+             GROUP BY o.problem ORDER BY min(o.ordinality));
+COMMENT ON FUNCTION idgen._problems IS 'internal: the problems of some kinds, each once';
+
+CREATE FUNCTION idgen._fixes(obstacles idgen._obstacle[], VARIADIC kinds text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+RETURN ARRAY(SELECT o.fix FROM unnest(obstacles) WITH ORDINALITY o WHERE o.kind = ANY (kinds) AND o.fix IS NOT NULL
+             GROUP BY o.fix ORDER BY min(o.ordinality));
+COMMENT ON FUNCTION idgen._fixes IS 'internal: the fixes for obstacles of some kinds, each once';
+
+-- Raises unless the caller's arguments overcome all obstacles. subject is what cannot be done.
+CREATE FUNCTION idgen._refuse_if_blocked(subject text, obstacles idgen._obstacle[], widen boolean, force boolean) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  kinds text[] := ARRAY['immovable', CASE WHEN NOT force THEN 'blocker' END, CASE WHEN NOT widen THEN 'narrow' END];
+  problems text[] := idgen._problems(obstacles, VARIADIC kinds);
+  fixes text[] := idgen._fixes(obstacles, VARIADIC kinds);
+  is_narrow boolean := problems = idgen._problems(obstacles, 'narrow');
+BEGIN
+  IF problems <> '{}' THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('cannot %s', subject),
+      DETAIL = array_to_string(problems, E'\n'),
+      HINT = array_to_string(concat(CASE
+        WHEN NOT is_narrow AND idgen._problems(obstacles, 'immovable') = '{}' THEN 'Nothing was changed; force => true would go on anyway. ' END, CASE
+        WHEN NOT is_narrow AND fixes = '{}' THEN 'Resolve that, then call again.'
+        WHEN NOT is_narrow THEN 'Review these statements, and run them first:'
+        WHEN fixes = '{}' THEN 'Pass widen => true, which rewrites these tables and rebuilds what uses them.'
+        ELSE 'Pass widen => true, which rewrites these tables, or run:'
+      END) || fixes, E'\n');
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._refuse_if_blocked IS 'internal: raises if obstacles stand in the way';

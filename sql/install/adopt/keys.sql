@@ -16,45 +16,71 @@ $$;
 COMMENT ON FUNCTION idgen._is_indexed IS
   'internal: whether the greatest value of a column can be found without a scan';
 
--- row_security = off raises an error where a policy would hide a key.
-CREATE FUNCTION idgen._greatest_keys(tbl regclass, col name, OUT ahead bigint, OUT beyond bigint)
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp
-SET enable_seqscan = off SET enable_indexscan = on SET jit = off SET row_security = off AS $$
+-- An owner who may not read all keys is stood in for by the caller, but only where no code could run.
+CREATE FUNCTION idgen._reader_of(tbl regclass, col name) RETURNS regrole
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  EXECUTE format(CASE WHEN idgen._is_indexed(tbl, col)
-    THEN 'SELECT (SELECT max(%2$I) FROM %1$s WHERE %2$I BETWEEN $1 AND $2), max(%2$I) FROM %1$s WHERE %2$I > $2'
-    ELSE 'SELECT max(%2$I) FILTER (WHERE %2$I <= $2), max(%2$I) FILTER (WHERE %2$I > $2) FROM %1$s WHERE %2$I >= $1'
-    END, tbl, col)
-  INTO ahead, beyond
-  USING idgen._lowest_id(clock_timestamp()), idgen._highest_id('infinity'::timestamptz);
+  RETURN (
+    SELECT CASE WHEN has_column_privilege(c.relowner, tbl, col, 'SELECT') AND has_schema_privilege(c.relowner, c.relnamespace, 'USAGE')
+      OR idgen._has_expressions(tbl) THEN c.relowner::regrole ELSE quote_ident(current_user)::regrole END
+    FROM pg_class c WHERE c.oid = tbl);
+END
+$$;
+COMMENT ON FUNCTION idgen._reader_of IS 'internal: the role that looks at a table''s keys';
+
+-- row_security = off raises an error where a policy would hide a key.
+CREATE FUNCTION idgen._greatest_keys(tbl regclass, col name, OUT past bigint, OUT ahead bigint, OUT beyond bigint)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET enable_indexscan = on SET jit = off SET row_security = off AS $$
+DECLARE
+  keys bigint[] := idgen._as_role(idgen._reader_of(tbl, col), format(CASE WHEN idgen._is_indexed(tbl, col)
+    THEN 'SELECT CASE WHEN max(%2$I) >= %3$s THEN ARRAY[(SELECT max(%2$I) FROM %1$s WHERE %2$I >= %3$s AND %2$I < %4$s), '
+      '(SELECT max(%2$I) FROM %1$s WHERE %2$I BETWEEN %4$s AND %5$s), CASE WHEN max(%2$I) > %5$s THEN max(%2$I) END] END FROM %1$s'
+    ELSE 'SELECT ARRAY[max(%2$I) FILTER (WHERE %2$I < %4$s), max(%2$I) FILTER (WHERE %2$I BETWEEN %4$s AND %5$s), '
+      'max(%2$I) FILTER (WHERE %2$I > %5$s)] FROM %1$s WHERE %2$I >= %3$s' END,
+    tbl, col, least(idgen._first_id('-infinity'::timestamptz, true), idgen._lowest_id(clock_timestamp())),
+    idgen._lowest_id(clock_timestamp()), idgen._highest_id('infinity'::timestamptz)));
+BEGIN
+  SELECT keys[1], keys[2], keys[3] INTO past, ahead, beyond;
 END
 $$;
 COMMENT ON FUNCTION idgen._greatest_keys IS
-  'internal: the greatest key between the present tick and the end of the layout, and the greatest beyond';
+  'internal: the greatest key that reads as a past time, the greatest from the present tick on, and the greatest beyond the layout';
+
+-- Keys that read as past times are taken for IDs if this database was issuing by then, or if its layout
+-- was chosen and they come from no sequence.
+CREATE FUNCTION idgen._is_misread(tbl regclass, col name, key bigint) RETURNS boolean
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+RETURN NOT EXISTS (SELECT FROM idgen.lease l WHERE l.valid_until IS NULL AND idgen._lowest_id(l.valid_from) <= key)
+  AND (idgen._snowflake_default() ~ '[(][)]$' OR coalesce(idgen._column_default(tbl, col) ^@ 'nextval(', false)
+       OR EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col AND a.attidentity <> ''));
+COMMENT ON FUNCTION idgen._is_misread IS 'internal: whether a key would be given a time that is not its own';
 
 -- Keys of the present tick are no obstacle: this database may have just issued them, and
 -- _wait_for_next_tick() leaves them behind.
 CREATE FUNCTION idgen._key_obstacles(tbl regclass, col name, may_scan boolean)
 RETURNS SETOF idgen._obstacle
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  reader pg_roles := (SELECT r FROM pg_roles r WHERE r.oid = idgen._reader_of(tbl, col));
+  past bigint;
   greatest_key bigint;
   beyond bigint;
   present bigint;
   fix text;
 BEGIN
-  IF NOT has_column_privilege(tbl, col, 'SELECT') OR NOT has_schema_privilege(
-    (SELECT c.relnamespace FROM pg_class c WHERE c.oid = tbl), 'USAGE')
+  IF NOT has_column_privilege(reader.oid, tbl, col, 'SELECT') OR NOT has_schema_privilege(
+    reader.oid, (SELECT c.relnamespace FROM pg_class c WHERE c.oid = tbl), 'USAGE')
   THEN
-    RETURN NEXT ROW('blocker', format('Role %I may not read the keys of %s.%I.', current_user, tbl, col),
+    RETURN NEXT ROW('immovable', format('Role %I may not read the keys of %s.%I.', reader.rolname, tbl, col),
                     NULL)::idgen._obstacle;
   ELSIF row_security_active(tbl) THEN
-    RETURN NEXT ROW('blocker',
+    RETURN NEXT ROW('immovable',
       format('Row-level security may hide keys of %s.%I. Use a role with BYPASSRLS, or lift FORCE '
              'and restore it in the same transaction.', tbl, col),
       format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;', tbl))::idgen._obstacle;
   ELSIF may_scan OR idgen._is_indexed(tbl, col) THEN
-    SELECT * INTO greatest_key, beyond FROM idgen._greatest_keys(tbl, col);
+    SELECT * INTO past, greatest_key, beyond FROM idgen._greatest_keys(tbl, col);
     present := idgen._highest_id(clock_timestamp());
   END IF;
 
@@ -66,15 +92,21 @@ BEGIN
       fix := format(E'%1$s BY DEFAULT;\n%2$s\n%1$s ALWAYS;',
                     format('ALTER TABLE %s ALTER COLUMN %I SET GENERATED', tbl, col), fix);
     END IF;
-    RETURN NEXT ROW('blocker',
+    RETURN NEXT ROW('immovable',
       format('%s.%I has keys up to %s, and new IDs will rise from %s. If the keys are IDs of another '
              'layout, choose that one with idgen.configure(). Otherwise renumber them.',
              tbl, col, greatest_key, present),
       fix)::idgen._obstacle;
   END IF;
+  IF idgen._is_misread(tbl, col, past) THEN
+    RETURN NEXT ROW('blocker',
+      format('%s.%I has keys up to %s, which would be read as times that they are not. If they are IDs of another '
+             'generator, choose its layout with idgen.configure(). Otherwise renumber them.', tbl, col, past),
+      NULL)::idgen._obstacle;
+  END IF;
   IF beyond IS NOT NULL THEN
-    RETURN NEXT ROW('warning',
-      format('%s.%I has keys up to %s, which the layout cannot hold, so new rows will sort below them. '
+    RETURN NEXT ROW('blocker',
+      format('%s.%I has keys up to %s, which the layout cannot hold, so new rows would sort below them. '
              'Choose a layout with more bits with idgen.configure(), or renumber them.', tbl, col, beyond),
       NULL)::idgen._obstacle;
   END IF;
@@ -124,7 +156,7 @@ DECLARE
   attnum smallint := idgen._column_number(tbl, col);
 BEGIN
   RETURN QUERY
-  SELECT 'blocker',
+  SELECT 'immovable',
     format('%s.%I takes its values from %s, by foreign key %I. Adopt the key of that table.',
            tbl, col, k.confrelid::regclass, k.conname), NULL
   FROM pg_constraint k
@@ -135,7 +167,7 @@ $$;
 COMMENT ON FUNCTION idgen._foreign_key_obstacles IS 'internal: the foreign keys that fill a column';
 
 CREATE FUNCTION idgen._constraint_obstacles(tbl regclass, col name) RETURNS SETOF idgen._obstacle
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
 SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
 DECLARE
   new_id bigint := idgen._lowest_id(clock_timestamp());
@@ -144,7 +176,7 @@ BEGIN
   SELECT * INTO target FROM pg_attribute a WHERE a.attrelid = tbl AND a.attname = col;
 
   RETURN QUERY
-  SELECT 'blocker',
+  SELECT 'immovable',
     format('Constraint %I on %s rejects %s as %s.%I.', c.conname, c.holder, new_id, tbl, col),
     format('ALTER %s %s DROP CONSTRAINT %I;', c.kind, c.holder, c.conname)
   FROM (
@@ -160,11 +192,14 @@ BEGIN
   ) c;
 
   RETURN QUERY
-  SELECT 'blocker',
+  SELECT 'immovable',
     format('No partition of %s takes %s as %I. Create one for the new IDs.', tbl, new_id, col), NULL
   FROM idgen._family(tbl) f JOIN pg_class c ON c.oid = f.member
   WHERE f.depth > 0 AND c.relispartition AND c.relkind <> 'p'
-  HAVING bool_and(idgen._rejects(pg_get_partition_constraintdef(c.oid), quote_ident(col), new_id));
+    AND idgen._is_owner(tbl)
+  -- Reading a partition's bounds can run functions in the partition key.
+  HAVING bool_and(idgen._rejects(
+    idgen._as_role(idgen._owner(tbl), format('SELECT pg_get_partition_constraintdef(%s)', c.oid)), quote_ident(col), new_id));
 END
 $$;
 COMMENT ON FUNCTION idgen._constraint_obstacles IS

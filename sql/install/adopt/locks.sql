@@ -23,36 +23,43 @@ END
 $$;
 COMMENT ON FUNCTION idgen._limit_lock_wait IS 'internal: sets lock_timeout for the calling function';
 
--- PostgreSQL's timeout is for each lock. Here the tables share one, as the first stays locked while
--- the others are awaited.
-CREATE FUNCTION idgen._lock_families(tables regclass[], exclusive boolean, wait interval)
-RETURNS void
+CREATE FUNCTION idgen._try_locks(rels regclass[], mode text, deadline timestamptz) RETURNS oid[]
+AS 'MODULE_PATHNAME', 'idgen_try_locks' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._try_locks IS 'internal: locks relations, and gives way in a deadlock; null if it succeeds';
+
+-- PostgreSQL's timeout is for each lock. Here the relations share one, as the first stays locked while the
+-- others are awaited. The error's field CONSTRAINT has a better order for the next attempt.
+CREATE FUNCTION idgen._lock_all(rels regclass[], mode text, wait interval) RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  deadline timestamptz := clock_timestamp() + wait;
-  member regclass;
+  failed oid[] := idgen._try_locks(rels, mode, clock_timestamp() + wait);
 BEGIN
-  FOR member IN
-    SELECT f.member
-    FROM unnest(tables) WITH ORDINALITY t (root, position), idgen._family(t.root) f
-    JOIN pg_class c ON c.oid = f.member AND c.relkind <> 'f'
-    WHERE idgen._is_owner(f.member)
-    ORDER BY t.position, f.depth, f.member
-  LOOP
-    PERFORM idgen._limit_lock_wait(least(greatest(deadline - clock_timestamp(), '1 ms'), wait));
-    EXECUTE format('LOCK TABLE ONLY %s IN %s EXCLUSIVE MODE', member,
-                   CASE WHEN exclusive THEN 'ACCESS' ELSE 'SHARE UPDATE' END);
-  END LOOP;
-  PERFORM idgen._limit_lock_wait(wait);
-EXCEPTION WHEN lock_not_available THEN
-  RAISE lock_not_available USING
-    MESSAGE = format('could not lock table %s within %s ms', member, round(extract(epoch FROM wait) * 1000)),
-    DETAIL = 'Nothing was changed.',
-    HINT = 'Try again when the transactions that use it have ended, or pass a longer lock_timeout.';
+  IF failed IS NOT NULL THEN
+    RAISE lock_not_available USING
+      MESSAGE = format('could not lock %s within %s ms', coalesce(pg_describe_object('pg_class'::regclass, failed[1], 0), failed[1]::text),
+                       round(extract(epoch FROM wait) * 1000)),
+      DETAIL = 'Nothing was changed.',
+      HINT = 'Try again when the transactions that use it have ended, or pass a longer lock_timeout.',
+      CONSTRAINT = failed::text;
+  END IF;
 END
 $$;
-COMMENT ON FUNCTION idgen._lock_families IS
-  'internal: locks tables and their descendants, against all use or only against DDL and vacuum';
+COMMENT ON FUNCTION idgen._lock_all IS 'internal: locks relations, within one timeout';
+
+CREATE FUNCTION idgen._owned_families(VARIADIC tables regclass[]) RETURNS regclass[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN ARRAY(SELECT f.member FROM unnest(tables) WITH ORDINALITY t (root, position), idgen._family(t.root) f
+               WHERE idgen._is_owner(f.member) GROUP BY f.member ORDER BY min(ARRAY[t.position, f.depth]), f.member);
+END
+$$;
+COMMENT ON FUNCTION idgen._owned_families IS 'internal: those of some relations and their descendants that the caller may lock';
+
+-- Reads and writes go on under this lock. Two callers queue here, and so do not deadlock later.
+CREATE FUNCTION idgen._hold_off_ddl(tbl regclass, wait interval) RETURNS void
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+RETURN idgen._lock_all(idgen._owned_families(tbl), 'ShareUpdateExclusiveLock', wait);
+COMMENT ON FUNCTION idgen._hold_off_ddl IS 'internal: locks a table and its descendants against DDL and vacuum';
 
 CREATE FUNCTION idgen._dependent_relations(columns idgen._column[]) RETURNS SETOF regclass
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
@@ -64,52 +71,49 @@ $$;
 COMMENT ON FUNCTION idgen._dependent_relations IS
   'internal: the views and tables that a widening rebuilds something of, outermost view first';
 
--- LOCK refuses a materialized view, and on a view takes the tables beneath as well. Giving a relation to
--- its owner changes nothing and takes just the one lock. Waiting for one may let in a new dependent.
-CREATE FUNCTION idgen._lock_dependents(columns idgen._column[], views_only boolean DEFAULT false) RETURNS void
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+-- ALTER TYPE also locks both ends of each foreign key of the columns. The order is that of queries and
+-- inserts: views before tables, children before parents, and then sequences.
+CREATE FUNCTION idgen._changed_relations(widened idgen._column[], keys idgen._column[]) RETURNS regclass[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  locked regclass[] := '{}';
-  pending regclass[];
-  rel regclass;
-BEGIN
-  LOOP
-    pending := ARRAY(SELECT r FROM idgen._dependent_relations(columns) WITH ORDINALITY d (r)
-                     JOIN pg_class c ON c.oid = r
-                     WHERE r <> ALL (locked) AND (c.relkind IN ('v', 'm') OR NOT views_only) ORDER BY ordinality);
-    EXIT WHEN pending = '{}';
-    -- An old snapshot would miss the latest grants, definitions and rows.
-    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-      RAISE invalid_transaction_state USING
-        MESSAGE = 'views, rules, policies and triggers can be rebuilt only under READ COMMITTED',
-        HINT = 'Begin the transaction with BEGIN ISOLATION LEVEL READ COMMITTED.';
-    END IF;
-    FOREACH rel IN ARRAY pending LOOP
-      EXECUTE (SELECT format('ALTER TABLE %s OWNER TO %s', rel, c.relowner::regrole) FROM pg_class c WHERE c.oid = rel);
-    END LOOP;
-    locked := locked || pending;
-  END LOOP;
-END
-$$;
-COMMENT ON FUNCTION idgen._lock_dependents IS 'internal: locks what a widening rebuilds, against all use';
-
--- ALTER TYPE also locks both ends of each foreign key of the columns. Taking the locks in the order of
--- queries and inserts, views before tables and children before parents, avoids most deadlocks.
-CREATE FUNCTION idgen._lock_for_widening(columns idgen._column[], wait interval) RETURNS void
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  PERFORM idgen._lock_dependents(columns, views_only => true);
-  PERFORM idgen._lock_families(exclusive => true, wait => wait, tables => ARRAY(
+  tables regclass[] := ARRAY(
     SELECT t.id::regclass
-    FROM unnest(columns) c, idgen._family(c.tbl) f, LATERAL (
+    FROM unnest(widened) c, idgen._family(c.tbl) f, LATERAL (
       SELECT c.tbl::oid, 0
       UNION ALL
       SELECT ends.* FROM pg_depend d JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid),
         LATERAL (VALUES (k.conrelid, -1), (k.confrelid, 1)) ends
-      WHERE (d.refclassid, d.refobjid, d.refobjsubid)
-          = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
+      WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, f.member, idgen._column_number(f.member, c.col))
         AND k.contype = 'f') t (id, height)
-    GROUP BY t.id ORDER BY min(t.height) + max(t.height), t.id));
+    GROUP BY t.id ORDER BY min(t.height) + max(t.height), pg_partition_root(t.id) <> t.id, t.id);
+BEGIN
+  RETURN idgen._owned_families(VARIADIC
+    ARRAY(SELECT r FROM idgen._dependent_relations(widened) r WHERE r <> ALL (tables)) || tables
+    || ARRAY(SELECT k.tbl FROM unnest(keys) k)
+    || ARRAY(SELECT own.seq FROM unnest(widened || keys) c, idgen._all_sequences(c.tbl, c.col) own));
 END
 $$;
-COMMENT ON FUNCTION idgen._lock_for_widening IS 'internal: locks the views and tables that a widening changes';
+COMMENT ON FUNCTION idgen._changed_relations IS 'internal: all that widening some columns and moving some keys will lock';
+
+-- Waiting for a lock may let in a new dependent, so this looks again.
+CREATE FUNCTION idgen._lock_for_change(widened idgen._column[], keys idgen._column[], wait interval) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  locked regclass[] := '{}';
+  wanted regclass[];
+BEGIN
+  LOOP
+    wanted := idgen._changed_relations(widened, keys);
+    EXIT WHEN locked @> wanted;
+    PERFORM idgen._lock_all(wanted, 'AccessExclusiveLock', wait);
+    locked := locked || wanted;
+  END LOOP;
+  -- An old snapshot would miss the latest grants, definitions and rows.
+  IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') AND EXISTS (SELECT FROM idgen._dependent_relations(widened)) THEN
+    RAISE invalid_transaction_state USING
+      MESSAGE = 'views, rules, policies and triggers can be rebuilt only under READ COMMITTED',
+      HINT = 'Begin the transaction with BEGIN ISOLATION LEVEL READ COMMITTED.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._lock_for_change IS 'internal: locks all of that, against all use';

@@ -1,12 +1,17 @@
 -- The statements that drop an object and make it again as it was. They are written, and must be run,
 -- under settings in which every constant reads back exactly.
 
-CREATE FUNCTION idgen._run(statement text) RETURNS void
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+-- A statement that can run a table's or a view's own functions is given that relation's owner as its role.
+CREATE FUNCTION idgen._run(statement text, role regrole DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
 SET standard_conforming_strings = on SET array_nulls = on SET xmloption = content
 SET default_tablespace = '' AS $$
 BEGIN
-  EXECUTE statement;
+  IF role IS NULL THEN
+    EXECUTE statement;
+  ELSE
+    PERFORM idgen._as_role(role, statement);
+  END IF;
 END
 $$;
 COMMENT ON FUNCTION idgen._run IS 'internal: runs a statement of the plan';
@@ -43,22 +48,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._definition IS 'internal: the query of a view, or the text of another object';
-
--- Only a rollback gives locks back before the transaction ends.
-CREATE FUNCTION idgen._definition_unless_locked(classid oid, objid oid) RETURNS text
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' AS $$
-DECLARE
-  definition text;
-BEGIN
-  definition := idgen._definition(classid, objid);
-  RAISE SQLSTATE 'P0RBK';
-EXCEPTION WHEN SQLSTATE 'P0RBK' OR lock_not_available THEN
-  RETURN definition;
-END
-$$;
-COMMENT ON FUNCTION idgen._definition_unless_locked IS
-  'internal: the text of an object, or null if a lock hides it; keeps no lock';
 
 CREATE FUNCTION idgen._drop_statement(classid oid, objid oid) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -132,7 +121,7 @@ LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL RESTRICTED SET search_path
 DECLARE
   by_default oid[] := ARRAY(
     SELECT DISTINCT g.grantee FROM pg_default_acl d LEFT JOIN aclexplode(nullif(d.defaclacl, '{}')) g ON true
-    WHERE pg_get_userbyid(d.defaclrole) = current_user AND d.defaclobjtype = 'r'
+    WHERE (d.defaclrole = rel.relowner OR pg_get_userbyid(d.defaclrole) = current_user) AND d.defaclobjtype = 'r'
       AND d.defaclnamespace IN (0, rel.relnamespace));
   starts_afresh boolean := rel.relacl IS NOT NULL OR by_default <> '{}';
   has_options boolean := EXISTS (SELECT FROM idgen._grants(rel.oid) g WHERE g.is_grantable);
@@ -227,6 +216,7 @@ DECLARE
   rel pg_class := (SELECT c FROM pg_class c WHERE (c.tableoid, c.oid) = (classid, objid));
 BEGIN
   IF rel.relkind IN ('v', 'm') THEN
+    -- For those who run the statements by hand.
     RETURN NEXT format('ALTER TABLE %s OWNER TO %s;', rel.oid::regclass, rel.relowner::regrole);
     RETURN QUERY SELECT idgen._grant_statements(rel);
   END IF;
@@ -335,96 +325,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen._restore_rows IS 'internal: fills a rebuilt materialized view with its old rows';
-
--- A partition's index is made anew from its parent's, under a name of PostgreSQL's choice. That may be
--- the old name of another such index, whose own turn is still to come.
-CREATE FUNCTION idgen._name_partition_index(partition regclass, parent_index regclass, index_name name)
-RETURNS void
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  present pg_class := (
-    SELECT c FROM pg_index i JOIN pg_inherits h ON h.inhrelid = i.indexrelid JOIN pg_class c ON c.oid = i.indexrelid
-    WHERE i.indrelid = partition AND h.inhparent = parent_index);
-  holder regclass := (SELECT c.oid FROM pg_class c WHERE c.relname = index_name COLLATE "C"
-                        AND c.relnamespace = present.relnamespace AND c.relispartition);
-BEGIN
-  IF holder <> present.oid THEN
-    EXECUTE format('ALTER INDEX %s RENAME TO idgen_replaced_%s', holder, holder::oid);
-  END IF;
-  IF present.relname <> index_name COLLATE "C" THEN
-    EXECUTE format('ALTER INDEX %s RENAME TO %I', present.oid::regclass, index_name);
-  END IF;
-END
-$$;
-COMMENT ON FUNCTION idgen._name_partition_index IS 'internal: gives the index of a partition its old name';
-
-CREATE FUNCTION idgen._name_partition_key(partition regclass, parent_key name, key_name name) RETURNS void
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  present name := (SELECT k.conname FROM pg_constraint k JOIN pg_constraint p ON p.oid = k.conparentid
-                   WHERE k.conrelid = partition AND p.conrelid <> partition AND p.conname = parent_key COLLATE "C");
-  holder oid := (SELECT k.oid FROM pg_constraint k WHERE k.conrelid = partition AND k.conname = key_name COLLATE "C");
-BEGIN
-  IF present <> key_name COLLATE "C" THEN
-    IF holder IS NOT NULL THEN
-      EXECUTE format('ALTER TABLE %s RENAME CONSTRAINT %I TO idgen_replaced_%s', partition, key_name, holder);
-    END IF;
-    EXECUTE format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', partition, present, key_name);
-  END IF;
-END
-$$;
-COMMENT ON FUNCTION idgen._name_partition_key IS 'internal: gives the foreign key of a partition its old name';
-
--- ALTER TYPE itself makes the indexes, constraints and statistics of a column anew, and the foreign
--- keys that point at it. It forgets some of their settings, and on partitions even their names.
-CREATE FUNCTION idgen._repair_statements(columns idgen._column[]) RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED
-SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
-BEGIN
-  RETURN QUERY
-  WITH on_column AS MATERIALIZED (
-    SELECT d.classid, d.objid
-    FROM unnest(columns) c, idgen._family(c.tbl) f, idgen._column_number(f.member, c.col) attnum, pg_depend d
-    WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, f.member, attnum)
-      AND (d.classid = ANY ('{pg_constraint,pg_statistic_ext}'::regclass[])
-           OR d.classid = 'pg_class'::regclass AND EXISTS (SELECT FROM pg_index i WHERE i.indexrelid = d.objid))
-  ), remade AS MATERIALIZED (
-    SELECT o.*, tbl, (SELECT count(*) FROM pg_partition_ancestors(tbl)) AS depth
-    FROM (TABLE on_column
-          UNION
-          SELECT 'pg_class'::regclass, k.conindid
-          FROM on_column o JOIN pg_constraint k ON (k.tableoid, k.oid) = (o.classid, o.objid)
-          WHERE k.contype IN ('p', 'u', 'x')) o, idgen._relation_of(o.classid, o.objid) tbl
-    WHERE idgen._is_owner(tbl)
-  ), step (stage, depth, statement) AS (
-    SELECT s.stage, r.depth, s.statement
-    FROM remade r JOIN pg_class i ON (i.tableoid, i.oid) = (r.classid, r.objid)
-    JOIN pg_inherits h ON h.inhrelid = i.oid
-    JOIN pg_class root ON root.oid = pg_partition_root(i.oid),
-      LATERAL (VALUES
-        (1, format('SELECT idgen._name_partition_index(%L::regclass, %L::regclass, %L::name);',
-                   r.tbl, h.inhparent::regclass, i.relname)),
-        (2, CASE i.relkind WHEN 'i' THEN
-          'ALTER INDEX ' || i.oid::regclass || ' SET (' || idgen._option_list(i.reloptions) || ');' END),
-        (2, (SELECT 'ALTER INDEX ' || i.oid::regclass || ' RESET ('
-               || string_agg(quote_ident(o.option_name), ', ') || ');'
-             FROM pg_options_to_table(root.reloptions) o
-             WHERE i.relkind = 'i'
-               AND o.option_name NOT IN (SELECT option_name FROM pg_options_to_table(i.reloptions)))),
-        (2, (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', i.oid::regclass, t.spcname)
-             FROM pg_database b JOIN pg_tablespace t ON t.oid = coalesce(nullif(i.reltablespace, 0), b.dattablespace)
-             WHERE b.datname = current_database() AND i.reltablespace <> root.reltablespace))
-      ) s (stage, statement)
-    UNION
-    SELECT 1, r.depth, format('SELECT idgen._name_partition_key(%L::regclass, %L::name, %L::name);',
-                              r.tbl, p.conname, k.conname)
-    FROM remade r JOIN pg_constraint k ON (k.tableoid, k.oid) = (r.classid, r.objid) AND k.contype = 'f'
-    JOIN pg_constraint p ON p.oid = k.conparentid AND p.conrelid <> k.conrelid
-    UNION
-    SELECT 2, 0, idgen._setting_statements(r.classid, r.objid) FROM remade r
-  )
-  SELECT s.statement FROM step s WHERE s.statement IS NOT NULL ORDER BY s.stage, s.depth, s.statement COLLATE "C";
-END
-$$;
-COMMENT ON FUNCTION idgen._repair_statements IS
-  'internal: the statements that restore what ALTER TYPE forgets';

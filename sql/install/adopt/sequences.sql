@@ -1,106 +1,40 @@
--- A column's own sequence is the way back. An identity takes its sequence with it when dropped, so an
--- ordinary one stands in, with the same name, options, position and grants.
+-- What becomes of a key's sequence. Values from it would be small keys, and currval() in an old session
+-- would be a key from before the move. So it is retired: a new sequence takes its name, whose step is too
+-- large for nextval() ever to succeed. The column owns that one, so a framework's setval() finds it and
+-- DROP TABLE removes it. The last line of its comment holds what is needed for the way back, and so
+-- travels with dumps.
 --
--- Frameworks set the sequence that a column owns to its greatest key, after which nextval() would
--- return IDs that idgen has issued. So an adopted column owns none. The last line of the sequence's
--- comment records the column and the kind of identity, and so travels with dumps. It also names an
--- index of the column, by which the column is known after a rename.
+-- Version 0.2.0 detached the sequence instead, and named the column and one of its indexes in that line.
 
 CREATE TYPE idgen._own_sequence AS (
   tbl regclass,
   seq regclass,
-  is_identity boolean,
-  generated text,  -- ALWAYS or BY DEFAULT for an identity or its stand-in, otherwise null
+  tie "char",      -- as pg_depend.deptype: a for a serial column, i for an identity; null if it is not owned
+  is_retired boolean,
+  generated text,  -- ALWAYS or BY DEFAULT if the column is or was an identity
+  options text,    -- as they were before it was retired
+  position text,   -- likewise, as the last two arguments of setval()
   remark text      -- the user's part of the comment
 );
 COMMENT ON TYPE idgen._own_sequence IS 'internal: a sequence that belongs to a column';
 
-CREATE FUNCTION idgen._sequence_note(seq regclass, OUT remark text, OUT generated text,
-                                     OUT column_name text, OUT index_name text)
+CREATE FUNCTION idgen._sequence_note(seq regclass, OUT remark text, OUT generated text, OUT options text,
+                                     OUT "position" text, OUT column_name text, OUT index_name text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   note text := (SELECT d.description FROM pg_description d
                 WHERE (d.objoid, d.classoid, d.objsubid) = (seq, 'pg_class'::regclass, 0));
   identifier CONSTANT text := '(?:(?:"[^"]*")+|[^ ."]+)';
-  marker text := format($re$\n?idgen: was (?:GENERATED (ALWAYS|BY DEFAULT) AS IDENTITY|the sequence)$re$
-                        || $re$(?: of (%1$s\.%1$s\.%1$s)(?: in index (%1$s))?)?\Z$re$, identifier);
+  marker CONSTANT text := format($re$\n?idgen: was (?:GENERATED (ALWAYS|BY DEFAULT) AS IDENTITY|the sequence)$re$
+    || $re$(?: \(((?:(?:INCREMENT|MINVALUE|MAXVALUE|START|CACHE) -?\d+ ?|CYCLE)+)\) at \((-?\d+, (?:true|false))\))?$re$
+    || $re$(?: of (%1$s\.%1$s\.%1$s)(?: in index (%1$s))?)?\Z$re$, identifier);
   parts text[] := regexp_match(note, marker);
 BEGIN
-  SELECT nullif(regexp_replace(note, marker, ''), ''), parts[1], parts[2], parts[3]
-  INTO remark, generated, column_name, index_name;
+  SELECT nullif(regexp_replace(note, marker, ''), ''), parts[1], parts[2], parts[3], parts[4], parts[5]
+  INTO remark, generated, options, "position", column_name, index_name;
 END
 $$;
 COMMENT ON FUNCTION idgen._sequence_note IS 'internal: the parts of the comment on a sequence';
-
-CREATE FUNCTION idgen._own_sequences(tbl regclass, col name) RETURNS SETOF idgen._own_sequence
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT DISTINCT ON (f.depth, f.member) f.member, s.seqrelid::regclass, d.deptype = 'i',
-    CASE a.attidentity WHEN 'a' THEN 'ALWAYS' WHEN 'd' THEN 'BY DEFAULT' ELSE note.generated END, note.remark
-  FROM idgen._family(tbl) f
-  JOIN pg_attribute a ON a.attrelid = f.member AND a.attname = col
-  JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.refclassid = d.classid
-    AND d.refobjid = a.attrelid AND d.refobjsubid = a.attnum
-  JOIN pg_sequence s ON s.seqrelid = d.objid,
-    idgen._sequence_note(s.seqrelid) note
-  -- A serial column that was later made an identity may own two.
-  ORDER BY f.depth, f.member, d.deptype = 'i' DESC, note.generated IS NULL, s.seqrelid;
-END
-$$;
-COMMENT ON FUNCTION idgen._own_sequences IS
-  'internal: the sequences that a column owns in a table and its descendants, parents first';
-
--- pgEdge's snowflake extension ends an identity by editing pg_attribute. The sequence stays an internal
--- part of the column, which no statement can detach or drop.
-CREATE FUNCTION idgen._is_former_identity(own idgen._own_sequence) RETURNS boolean
-LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
-RETURN (own).is_identity AND (own).generated IS NULL;
-COMMENT ON FUNCTION idgen._is_former_identity IS 'internal: whether a sequence has outlived its identity';
-
-CREATE FUNCTION idgen._column_identity(tbl regclass, col name, OUT column_name text, OUT index_name text)
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
-SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
-BEGIN
-  column_name := format('%s.%I', idgen._qualified_name(tbl), col);
-  SELECT quote_ident(c.relname) INTO index_name FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
-  WHERE i.indrelid = tbl AND i.indkey[0] = idgen._column_number(tbl, col)
-  ORDER BY i.indisprimary DESC, c.relname;
-END
-$$;
-COMMENT ON FUNCTION idgen._column_identity IS 'internal: how the comment on a sequence names its column';
-
--- A dropped table leaves its sequence behind, so of several the newest counts.
-CREATE FUNCTION idgen._detached_sequences(tbl regclass, col name) RETURNS SETOF idgen._own_sequence
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT DISTINCT ON (f.depth, f.member) f.member, s.oid::regclass, false, note.generated, note.remark
-  FROM idgen._family(tbl) f JOIN pg_class t ON t.oid = f.member, idgen._column_identity(f.member, col) named,
-    LATERAL (SELECT c.oid, c.relowner FROM pg_description d JOIN pg_class c ON c.oid = d.objoid
-             WHERE d.classoid = 'pg_class'::regclass AND c.relkind = 'S' AND c.relnamespace = t.relnamespace
-               AND (strpos(d.description, named.column_name COLLATE "C") > 0
-                    OR strpos(d.description, named.index_name COLLATE "C") > 0)
-             OFFSET 0) s,
-    idgen._sequence_note(s.oid) note
-  WHERE (note.column_name = named.column_name COLLATE "C" OR note.index_name = named.index_name COLLATE "C")
-    AND NOT EXISTS (SELECT FROM idgen._own_sequences(tbl, col) o WHERE o.tbl = f.member)
-  ORDER BY f.depth, f.member, s.relowner <> t.relowner, note.column_name <> named.column_name COLLATE "C", s.oid DESC;
-END
-$$;
-COMMENT ON FUNCTION idgen._detached_sequences IS 'internal: the sequences that an adopted column has let go';
-
-CREATE FUNCTION idgen._note_statement(own idgen._own_sequence, col name) RETURNS text
-LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN (
-    SELECT format('COMMENT ON SEQUENCE %s IS %L;', own.seq, concat(
-      own.remark || E'\n', 'idgen: was ', coalesce('GENERATED ' || own.generated || ' AS IDENTITY', 'the sequence'),
-      ' of ', named.column_name, ' in index ' || named.index_name))
-    FROM idgen._column_identity(own.tbl, col) named);
-END
-$$;
-COMMENT ON FUNCTION idgen._note_statement IS 'internal: the statement that notes the column of a sequence';
 
 -- MAXVALUE is left out where it is only the limit of a narrow type.
 CREATE FUNCTION idgen._sequence_options(seq regclass) RETURNS text
@@ -119,108 +53,212 @@ END
 $$;
 COMMENT ON FUNCTION idgen._sequence_options IS 'internal: the options of a sequence, as SQL';
 
--- The old sequence is renamed first: that frees its name, and locks out nextval() before its
--- position is read. The statements in creation must make the new one under the old name.
-CREATE FUNCTION idgen._succession_statements(seq regclass, creation text[], OUT statements text[],
-                                             OUT predecessor text)
+CREATE FUNCTION idgen._describe_sequence(tbl regclass, col name, seq regclass, tie "char") RETURNS idgen._own_sequence
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT ROW(tbl, seq, tie, is_retired,
+               CASE a.attidentity WHEN 'a' THEN 'ALWAYS' WHEN 'd' THEN 'BY DEFAULT' ELSE note.generated END,
+               CASE WHEN is_retired THEN coalesce(note.options, 'INCREMENT 1') ELSE idgen._sequence_options(seq) END,
+               note.position, note.remark)::idgen._own_sequence
+    FROM pg_attribute a, idgen._sequence_note(seq) note,
+      LATERAL (SELECT s.seqincrement = 9223372036854775807 FROM pg_sequence s WHERE s.seqrelid = seq) s (is_retired)
+    WHERE a.attrelid = tbl AND a.attname = col);
+END
+$$;
+COMMENT ON FUNCTION idgen._describe_sequence IS 'internal: the facts about one sequence of a column';
+
+-- The defaults of other columns that draw on it.
+CREATE FUNCTION idgen._borrowers(seq regclass, tbl regclass, col name) RETURNS SETOF idgen._column
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+  RETURN QUERY
+  SELECT a.attrelid::regclass, a.attname
+  FROM pg_depend d JOIN pg_attrdef v ON (v.tableoid, v.oid) = (d.classid, d.objid)
+  JOIN pg_attribute a ON (a.attrelid, a.attnum) = (v.adrelid, v.adnum)
+  WHERE (d.refclassid, d.refobjid) = ('pg_class'::regclass, seq)
+    AND (a.attname <> col OR a.attrelid <> tbl AND a.attrelid NOT IN (SELECT f.member FROM idgen._family(tbl) f));
+END
+$$;
+COMMENT ON FUNCTION idgen._borrowers IS 'internal: the other columns whose default uses a sequence';
+
+-- Also a sequence that no column owns, if it is this column's plain default and no other's.
+CREATE FUNCTION idgen._own_sequences(tbl regclass, col name) RETURNS SETOF idgen._own_sequence
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT ON (f.depth, f.member) own.*
+  FROM idgen._family(tbl) f, idgen._column_number(f.member, col) attnum,
+    LATERAL (SELECT d.objid, d.deptype FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
+             WHERE (d.classid, d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, 'pg_class'::regclass, f.member, attnum)
+             OFFSET 0) d,
+    idgen._describe_sequence(f.member, col, d.objid, d.deptype) own
+  -- A serial column that was later made an identity may own two.
+  ORDER BY f.depth, f.member, own.tie = 'i' DESC, own.is_retired DESC, own.generated IS NULL, own.seq;
+  IF NOT FOUND THEN
+    RETURN QUERY
+    SELECT own.* FROM pg_attrdef v JOIN pg_depend d ON (d.classid, d.objid) = (v.tableoid, v.oid)
+    JOIN pg_class s ON (s.tableoid, s.oid) = (d.refclassid, d.refobjid) AND s.relkind = 'S'
+    JOIN pg_class t ON t.oid = v.adrelid AND (t.relnamespace, t.relowner) = (s.relnamespace, s.relowner),
+      idgen._describe_sequence($1, col, s.oid, NULL) own
+    WHERE v.adrelid = $1 AND v.adnum = idgen._column_number($1, col)
+      AND idgen._column_default($1, col) = format('nextval(%L::regclass)', s.oid::regclass)
+      AND NOT EXISTS (SELECT FROM pg_depend o WHERE (o.classid, o.objid) = (s.tableoid, s.oid) AND o.deptype IN ('a', 'i', 'e'))
+      AND NOT EXISTS (SELECT FROM idgen._borrowers(s.oid, $1, col));
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._own_sequences IS
+  'internal: the sequences that a column owns in a table and its descendants, parents first';
+
+-- A dropped table has left its sequence behind, so of several the newest counts.
+CREATE FUNCTION idgen._all_sequences(tbl regclass, col name) RETURNS SETOF idgen._own_sequence
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+BEGIN
+  RETURN QUERY SELECT * FROM idgen._own_sequences(tbl, col);
+  IF FOUND OR NOT idgen._is_adopted(tbl, col) THEN
+    RETURN;
+  END IF;
+  RETURN QUERY
+  SELECT DISTINCT ON (f.depth, f.member) own.*
+  FROM idgen._family(tbl) f JOIN pg_class t ON t.oid = f.member,
+    LATERAL (SELECT format('%s.%I', idgen._qualified_name(f.member), col) COLLATE "C",
+               (SELECT quote_ident(c.relname) FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+                WHERE i.indrelid = f.member AND i.indkey[0] = idgen._column_number(f.member, col)
+                ORDER BY i.indisprimary DESC, c.relname LIMIT 1) COLLATE "C") named (column_name, index_name),
+    LATERAL (SELECT c.oid, c.relowner FROM pg_description d JOIN pg_class c ON c.oid = d.objoid
+             WHERE d.classoid = 'pg_class'::regclass AND d.objoid >= 16384 AND c.relkind = 'S' AND c.relnamespace = t.relnamespace
+               AND (strpos(d.description, named.column_name) > 0 OR strpos(d.description, named.index_name) > 0)
+             OFFSET 0) s,
+    idgen._sequence_note(s.oid) note, idgen._describe_sequence(f.member, col, s.oid, NULL) own
+  WHERE note.column_name = named.column_name OR note.index_name = named.index_name
+  ORDER BY f.depth, f.member, s.relowner <> t.relowner, note.column_name <> named.column_name, s.oid DESC;
+END
+$$;
+COMMENT ON FUNCTION idgen._all_sequences IS 'internal: the same, or else those that version 0.2.0 has detached';
+
+-- pgEdge's snowflake extension ends an identity by editing pg_attribute. The sequence stays an internal
+-- part of the column, which no statement can drop.
+CREATE FUNCTION idgen._is_identity(own idgen._own_sequence) RETURNS boolean
+LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+RETURN coalesce((own).tie = 'i' AND (own).generated IS NOT NULL, false);
+COMMENT ON FUNCTION idgen._is_identity IS 'internal: whether a sequence is that of an identity that still is one';
+
+-- The old sequence is renamed first, which frees its name and locks out nextval(). The statements in
+-- creation must make the new one under the old name.
+CREATE FUNCTION idgen._succession_statements(seq regclass, creation text[], OUT statements text[], OUT predecessor text)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  old pg_class;
+  old pg_class := (SELECT c FROM pg_class c WHERE c.oid = seq);
   interim_name text := format('idgen_replaced_%s', seq::oid);
 BEGIN
-  SELECT * INTO old FROM pg_class c WHERE c.oid = seq;
   predecessor := format('%s.%I', old.relnamespace::regnamespace, interim_name);
-  statements := format('ALTER SEQUENCE %s RENAME TO %I;', seq, interim_name) || creation
-    || format('SELECT pg_catalog.setval(%L, last_value, is_called) FROM %s;', seq, predecessor)
-    || ARRAY(
-      SELECT format('GRANT %s ON SEQUENCE %s TO %s%s;', g.privilege_type, seq,
-                    idgen._role_name(g.grantee),
-                    CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END)
-      FROM aclexplode(old.relacl) g WHERE g.grantee <> old.relowner);
+  statements := format('ALTER SEQUENCE %s RENAME TO %I;', seq, interim_name) || creation || ARRAY(
+    SELECT format('GRANT %s ON SEQUENCE %s TO %s%s;', g.privilege_type, seq, idgen._role_name(g.grantee),
+                  CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END)
+    FROM aclexplode(old.relacl) g WHERE g.grantee <> old.relowner);
 END
 $$;
 COMMENT ON FUNCTION idgen._succession_statements IS
-  'internal: the statements that pass the name, position and grants of a sequence to a new one';
+  'internal: the statements that pass the name and grants of a sequence to a new one';
 
 CREATE FUNCTION idgen._identity_statement(own idgen._own_sequence, col name) RETURNS text
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s);',
-                own.tbl, col, own.generated, idgen._qualified_name(own.seq),
-                idgen._sequence_options(own.seq));
-END
-$$;
+LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+RETURN format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s);',
+              (own).tbl, col, (own).generated, idgen._qualified_name((own).seq), (own).options);
 COMMENT ON FUNCTION idgen._identity_statement IS 'internal: the statement that recreates an identity';
 
-CREATE FUNCTION idgen._drop_identity_statements(own idgen._own_sequence, col name) RETURNS text[]
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+-- The position is known only once the old sequence is locked.
+CREATE FUNCTION idgen._note_position(seq regclass, old regclass, note text) RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  position text;
+BEGIN
+  EXECUTE format('SELECT format('' at (%%s, %%s)'', last_value, is_called::text) FROM %s', old) INTO position;
+  EXECUTE format('COMMENT ON SEQUENCE %s IS %L', seq, note || position);
+END
+$$;
+COMMENT ON FUNCTION idgen._note_position IS 'internal: records in a comment where a sequence has stopped';
+
+CREATE FUNCTION idgen._mark_called(seq regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'idgen_mark_called' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._mark_called IS 'internal: uses up the first value of a sequence';
+
+-- is_last: the statement must wait until the column's default has changed.
+CREATE FUNCTION idgen._retiring_statements(own idgen._own_sequence, col name) RETURNS TABLE (statement text, is_last boolean)
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  step CONSTANT text := 'INCREMENT 9223372036854775807';
+  note text := concat(own.remark || E'\n', 'idgen: was ', coalesce('GENERATED ' || own.generated || ' AS IDENTITY', 'the sequence'),
+                      ' (', own.options, ')');
+  noting CONSTANT text := 'SELECT idgen._note_position(%L::regclass, %L::regclass, %L::text);';
+  exhausting text := format('SELECT idgen._mark_called(%L::regclass);', own.seq);
+  owning text := format('ALTER SEQUENCE %s OWNED BY %s.%I;', own.seq, own.tbl, col);
   drop_identity text := format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', own.tbl, col);
+  new record;
 BEGIN
-  IF NOT idgen._can_replace(own.seq) THEN
-    RETURN ARRAY[drop_identity];
+  IF own.is_retired OR NOT idgen._is_owner(own.seq) OR EXISTS (SELECT FROM idgen._borrowers(own.seq, own.tbl, col)) THEN
+    RETURN;
+  ELSIF idgen._can_replace(own.seq) AND (idgen._is_identity(own) OR own.tie IS DISTINCT FROM 'i') AND NOT EXISTS (
+    SELECT FROM pg_depend d
+    WHERE (d.refclassid, d.refobjid, d.deptype) = ('pg_class'::regclass, own.seq, 'n') AND d.classid <> 'pg_attrdef'::regclass)
+  THEN
+    SELECT * INTO new FROM idgen._succession_statements(own.seq, ARRAY[
+      format('CREATE SEQUENCE %s %s;', idgen._qualified_name(own.seq), step),
+      format('ALTER SEQUENCE %s OWNER TO %s;', own.seq, idgen._owner(own.tbl))]);
+    RETURN QUERY SELECT unnest(new.statements || ARRAY[exhausting, format(noting, own.seq, new.predecessor, note)]), false;
+    RETURN QUERY VALUES (CASE own.tie WHEN 'i' THEN drop_identity ELSE format('DROP SEQUENCE %s;', new.predecessor) END,
+                         own.tie IS DISTINCT FROM 'i'), (owning, true);
+  ELSIF idgen._is_identity(own) THEN
+    RETURN QUERY VALUES (drop_identity, false);
+  ELSE
+    -- Where it cannot be replaced, it is retired in place.
+    RETURN QUERY SELECT unnest(ARRAY[
+      format('ALTER SEQUENCE %s CACHE 1;', own.seq), format(noting, own.seq, own.seq, note),
+      format('ALTER SEQUENCE %s AS bigint %s MINVALUE 1 NO MAXVALUE START 1 RESTART NO CYCLE;', own.seq, step), exhausting]), false;
+    RETURN QUERY SELECT owning, true WHERE own.tie IS NULL AND idgen._owner(own.seq) = idgen._owner(own.tbl);
   END IF;
-  RETURN (idgen._succession_statements(own.seq, ARRAY[
-    format('CREATE SEQUENCE %s %s;',
-           idgen._qualified_name(own.seq), idgen._sequence_options(own.seq)),
-    format('ALTER SEQUENCE %s OWNER TO %s;', own.seq,
-           (SELECT c.relowner::regrole FROM pg_class c WHERE c.oid = own.seq))
-  ])).statements || ARRAY[drop_identity, idgen._note_statement(own, col)];
 END
 $$;
-COMMENT ON FUNCTION idgen._drop_identity_statements IS
-  'internal: the statements that replace an identity with an ordinary sequence';
+COMMENT ON FUNCTION idgen._retiring_statements IS 'internal: the statements that retire a sequence';
 
-CREATE FUNCTION idgen._restore_identity_statements(own idgen._own_sequence, col name) RETURNS text[]
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN (
-    SELECT s.statements || format('DROP SEQUENCE %s;', s.predecessor) || ARRAY(
-      SELECT format('COMMENT ON SEQUENCE %s IS %L;', own.seq, own.remark)
-      WHERE own.remark IS NOT NULL)
-    FROM idgen._succession_statements(own.seq, ARRAY[
-      format('ALTER TABLE %s ALTER COLUMN %I DROP DEFAULT;', own.tbl, col),
-      idgen._identity_statement(own, col)]) s);
-END
-$$;
-COMMENT ON FUNCTION idgen._restore_identity_statements IS
-  'internal: the statements that turn a stand-in sequence into an identity again';
-
+-- Another key may go on using a serial column's sequence, which is then retired by a later call.
 CREATE FUNCTION idgen._sequence_obstacles(tbl regclass, col name) RETURNS SETOF idgen._obstacle
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT DISTINCT 'blocker',
-    format('%s uses sequence %s, which goes with the identity of %s.%I. Change it first.',
-           pg_describe_object(d.classid, d.objid, d.objsubid), own.seq, own.tbl, col), NULL
-  FROM idgen._own_sequences(tbl, col) own
-  JOIN pg_depend d ON d.refclassid = 'pg_class'::regclass AND d.refobjid = own.seq
-  WHERE own.is_identity AND NOT idgen._is_former_identity(own) AND d.deptype = 'n';
-END
-$$;
-COMMENT ON FUNCTION idgen._sequence_obstacles IS 'internal: other users of the sequence of an identity';
-
--- Also for a column that is adopted but still owns its sequence.
-CREATE FUNCTION idgen._default_statements(tbl regclass, col name) RETURNS SETOF text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   own idgen._own_sequence;
 BEGIN
   FOR own IN SELECT * FROM idgen._own_sequences(tbl, col) LOOP
-    IF NOT own.is_identity THEN
-      -- A script that names the sequence to set it to the greatest key must find room in it.
+    IF idgen._is_identity(own) THEN
       RETURN QUERY
-      SELECT format('ALTER SEQUENCE %s%s OWNED BY NONE;', own.seq,
-                    CASE WHEN s.seqtypid <> 'bigint'::regtype THEN ' AS bigint' END)
-      FROM pg_sequence s WHERE s.seqrelid = own.seq;
-      RETURN NEXT idgen._note_statement(own, col);
-    ELSIF NOT idgen._is_former_identity(own) THEN
-      RETURN QUERY SELECT unnest(idgen._drop_identity_statements(own, col));
+      SELECT DISTINCT 'immovable', format('%s uses sequence %s, which goes with the identity of %s.%I. Change it first.',
+                                          pg_describe_object(d.classid, d.objid, d.objsubid), own.seq, own.tbl, col), NULL
+      FROM pg_depend d WHERE (d.refclassid, d.refobjid, d.deptype) = ('pg_class'::regclass, own.seq, 'n');
+    ELSE
+      RETURN QUERY
+      SELECT 'blocker', format('The default of %s.%I uses sequence %s, which belongs to %s.%I. Give it a sequence of its own.',
+                               b.tbl, b.col, own.seq, own.tbl, $2), NULL
+      FROM idgen._borrowers(own.seq, own.tbl, col) b WHERE NOT idgen._is_in_primary_key(b.tbl, b.col);
     END IF;
   END LOOP;
-  IF NOT idgen._is_adopted(tbl, col) THEN
-    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', tbl, col, idgen._snowflake_default());
-  END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen._sequence_obstacles IS 'internal: other users of a column''s sequence';
+
+-- Also for a column that was adopted by hand or by an earlier release.
+CREATE FUNCTION idgen._default_statements(tbl regclass, col name) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  WITH step AS MATERIALIZED (
+    SELECT s.*, row_number() OVER () AS place FROM idgen._all_sequences(tbl, col) own, idgen._retiring_statements(own, col) s)
+  SELECT s.statement FROM (
+    SELECT step.statement, step.is_last::integer * 2, step.place FROM step
+    UNION ALL
+    SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', tbl, col, idgen._snowflake_default()), 1, 0
+    WHERE NOT idgen._is_adopted(tbl, col)
+      OR EXISTS (SELECT FROM step) AND idgen._column_default(tbl, col) <> idgen._snowflake_default()
+  ) s (statement, stage, place) ORDER BY s.stage, s.place;
 END
 $$;
 COMMENT ON FUNCTION idgen._default_statements IS

@@ -1,44 +1,62 @@
 -- The way back: an adopted column takes its values from its own sequence again.
 
+-- No ID that the database has issued is greater. The way back must stay open when the generator refuses.
+CREATE FUNCTION idgen._latest_id() RETURNS bigint
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN idgen._new_id();
+EXCEPTION WHEN SQLSTATE 'SF000' OR SQLSTATE 'SN000' THEN
+  RETURN (SELECT idgen._highest_id(greatest(clock_timestamp(), to_timestamp(least(last_value, 9e15) / 1000))) FROM idgen.checkpoint);
+END
+$$;
+COMMENT ON FUNCTION idgen._latest_id IS 'internal: an upper bound of all IDs so far';
+
 CREATE FUNCTION idgen._unadoption_statements(tbl regclass, col name, small_keys boolean)
-RETURNS SETOF text
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+RETURNS TABLE (statement text, role regrole)
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  detached idgen._own_sequence[] := ARRAY(SELECT s FROM idgen._detached_sequences(tbl, col) s);
-  sequences idgen._own_sequence[] := ARRAY(
-    SELECT s FROM unnest(detached || ARRAY(SELECT o FROM idgen._own_sequences($1, col) o)) s
-    JOIN idgen._family($1) f ON f.member = s.tbl ORDER BY f.depth, f.member);
+  sequences idgen._own_sequence[] := ARRAY(SELECT s FROM idgen._all_sequences(tbl, col) s);
   own idgen._own_sequence;
+  new record;
 BEGIN
   IF (sequences[1]).tbl IS DISTINCT FROM tbl THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('column %s.%I has no sequence of its own to go back to', tbl, col),
-      DETAIL = 'It never had one, the sequence or its comment was dropped, or the table was moved.',
+      DETAIL = 'It never had one, or the sequence was dropped.',
       HINT = format('Give it one with CREATE or ALTER SEQUENCE ... OWNED BY %s.%I, and call again.', tbl, col);
+  ELSIF small_keys AND EXISTS (SELECT FROM unnest(sequences) s WHERE s.is_retired AND s.position IS NULL) THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('the sequence of %s.%I has lost the comment that says where it stopped', tbl, col),
+      HINT = 'Go back without small_keys. Or restore the comment from a dump that has comments.';
   END IF;
 
   FOREACH own IN ARRAY sequences LOOP
-    IF own = ANY (detached) AND own.generated IS NULL THEN
-      RETURN QUERY
-      SELECT format('ALTER SEQUENCE %s OWNER TO %s;', own.seq, t.relowner::regrole)
-      FROM pg_class t, pg_class s WHERE t.oid = own.tbl AND s.oid = own.seq AND s.relowner <> t.relowner;
-      RETURN NEXT format('ALTER SEQUENCE %s OWNED BY %s.%I;', own.seq, own.tbl, col);
-    END IF;
-    IF own.generated IS NULL THEN
-      RETURN NEXT format('COMMENT ON SEQUENCE %s IS %L;', own.seq, own.remark);
-      RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT pg_catalog.nextval(%L);',
-                         own.tbl, col, own.seq);
-    ELSIF NOT own.is_identity THEN
-      RETURN QUERY SELECT unnest(idgen._restore_identity_statements(own, col));
-    END IF;
+    RETURN QUERY SELECT s.statement, NULL::regrole FROM (VALUES
+      (own.is_retired, format('ALTER SEQUENCE %s %s RESTART;', own.seq, own.options)),
+      (own.is_retired AND own.position IS NOT NULL, format('SELECT pg_catalog.setval(%L, %s);', own.seq, own.position)),
+      (own.tie IS NULL AND idgen._owner(own.seq) <> idgen._owner(own.tbl),
+       format('ALTER SEQUENCE %s OWNER TO %s;', own.seq, idgen._owner(own.tbl))),
+      (own.tie IS NULL, format('ALTER SEQUENCE %s OWNED BY %s.%I;', own.seq, own.tbl, col)),
+      (own.generated IS NULL, format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT pg_catalog.nextval(%L);', own.tbl, col, own.seq))
+    ) s (is_needed, statement) WHERE s.is_needed;
 
-    CONTINUE WHEN small_keys
-      OR (SELECT s.seqincrement < 0 FROM pg_sequence s WHERE s.seqrelid = own.seq);
-    -- The ALTER also makes the setval() after it roll back with the transaction.
-    RETURN NEXT format('ALTER SEQUENCE %s AS bigint NO MAXVALUE;', own.seq);
-    RETURN NEXT format('SELECT pg_catalog.setval(%1$L, max(%2$I)) FROM %3$s '
-                       'WHERE %2$I BETWEEN (SELECT last_value FROM %1$s) AND %4$s;',
-                       own.seq, col, own.tbl, idgen._highest_id('infinity'::timestamptz));
+    IF own.generated IS NOT NULL AND NOT idgen._is_identity(own) THEN
+      SELECT * INTO new FROM idgen._succession_statements(own.seq, ARRAY[
+        format('ALTER TABLE %s ALTER COLUMN %I DROP DEFAULT;', own.tbl, col), idgen._identity_statement(own, col)]);
+      RETURN QUERY SELECT unnest(new.statements || ARRAY[
+        format('SELECT pg_catalog.setval(%L, last_value, is_called) FROM %s;', own.seq, new.predecessor),
+        format('DROP SEQUENCE %s;', new.predecessor)]), NULL::regrole;
+    END IF;
+    RETURN QUERY SELECT format('COMMENT ON SEQUENCE %s IS %L;', own.seq, own.remark), NULL::regrole;
+
+    CONTINUE WHEN small_keys OR own.options ^@ 'INCREMENT -';
+    -- The ALTER also makes the setval() after it roll back with the transaction. The newest rows may have
+    -- been deleted, so the greatest key alone is not enough.
+    RETURN QUERY VALUES
+      (format('ALTER SEQUENCE %s AS bigint NO MAXVALUE;', own.seq), NULL::regrole),
+      (format('SELECT pg_catalog.setval(%1$L, greatest(max(%2$I), (SELECT last_value FROM %1$s), idgen._latest_id())) '
+              'FROM %3$s WHERE %2$I <= %4$s;', own.seq, col, own.tbl, idgen._highest_id('infinity'::timestamptz)),
+       idgen._reader_of(own.tbl, col));
   END LOOP;
 END
 $$;
@@ -54,7 +72,7 @@ SET enable_seqscan = off SET row_security = off AS $$
 DECLARE
   -- Arguments take the caller's collation, which may clash with that of the catalogs.
   key name COLLATE "C" := col;
-  statement text;
+  step record;
 BEGIN
   IF num_nulls(tbl, col, small_keys, dry_run, lock_timeout) > 0 THEN
     RAISE null_value_not_allowed USING MESSAGE = 'no argument of idgen.unadopt() may be null';
@@ -64,17 +82,17 @@ BEGIN
   PERFORM idgen._check_target(tbl, key);
 
   IF NOT dry_run AND idgen._is_snowflake_default(idgen._column_default(tbl, key)) THEN
-    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => false, wait => lock_timeout);
-    PERFORM idgen._lock_families(ARRAY[tbl], exclusive => true, wait => lock_timeout);
+    PERFORM idgen._hold_off_ddl(tbl, lock_timeout);
+    PERFORM idgen._lock_for_change('{}', ARRAY[ROW(tbl, key)::idgen._column], lock_timeout);
   END IF;
   IF NOT idgen._is_snowflake_default(idgen._column_default(tbl, key)) THEN
     RAISE NOTICE '%.% is not adopted', tbl, quote_ident(key);
     RETURN;
   END IF;
 
-  FOREACH statement IN ARRAY ARRAY(SELECT idgen._unadoption_statements(tbl, key, small_keys)) LOOP
-    PERFORM idgen._run(statement) WHERE NOT dry_run;
-    RETURN NEXT statement;
+  FOR step IN SELECT * FROM idgen._unadoption_statements(tbl, key, small_keys) LOOP
+    PERFORM idgen._run(step.statement, step.role) WHERE NOT dry_run;
+    RETURN NEXT step.statement;
   END LOOP;
 END
 $$;

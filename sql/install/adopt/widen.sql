@@ -28,28 +28,32 @@ END
 $$;
 COMMENT ON FUNCTION idgen._reached_columns IS 'internal: a key and the columns that its values reach';
 
-CREATE FUNCTION idgen._narrow_columns(tbl regclass, col name)
-RETURNS TABLE (narrow_table regclass, narrow_column name, type_id regtype)
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT DISTINCT declaring, a.attname, a.atttypid::regtype
-  FROM idgen._reached_columns(tbl, col) r JOIN pg_attribute a ON (a.attrelid, a.attname) = (r.tbl, r.col),
-    idgen._declaring_tables(a.attrelid, a.attname) declaring
-  WHERE idgen._integer_type(a.atttypid) <> 'bigint'::regtype;
-END
-$$;
-COMMENT ON FUNCTION idgen._narrow_columns IS
-  'internal: the columns narrower than bigint that the values of a key reach';
-
-CREATE FUNCTION idgen._columns_to_widen(tbl regclass, col name) RETURNS idgen._column[]
+CREATE FUNCTION idgen._columns_to_widen(tbl regclass, col name, more idgen._column[] DEFAULT '{}') RETURNS idgen._column[]
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN ARRAY(SELECT ROW(n.narrow_table, n.narrow_column)::idgen._column FROM idgen._narrow_columns(tbl, col) n
-               ORDER BY n.narrow_table <> tbl, n.narrow_table::text COLLATE "C", n.narrow_column COLLATE "C");
+  RETURN ARRAY(
+    SELECT ROW(n.tbl, n.col)::idgen._column
+    FROM (SELECT DISTINCT declaring, r.col
+          FROM (SELECT * FROM (SELECT * FROM idgen._reached_columns($1, $2) UNION SELECT * FROM unnest(more)) c
+                WHERE idgen._wide_type(idgen._column_type(c.tbl, c.col)) IS NOT NULL OFFSET 0) r,
+            idgen._declaring_tables(r.tbl, r.col) declaring) n (tbl, col)
+    ORDER BY n.tbl <> $1, n.tbl::text COLLATE "C", n.col COLLATE "C");
 END
 $$;
-COMMENT ON FUNCTION idgen._columns_to_widen IS 'internal: the narrow columns of a key, its own first';
+COMMENT ON FUNCTION idgen._columns_to_widen IS
+  'internal: the narrow columns that a key reaches, its own first, and those among some more';
+
+-- Null stands for the caller. ALTER TYPE also reads the tables at the other end of each foreign key.
+CREATE FUNCTION idgen._alterer_of(tbl regclass) RETURNS regrole
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+  RETURN CASE WHEN idgen._has_expressions(tbl) OR EXISTS (
+    SELECT FROM idgen._family(tbl) f JOIN pg_depend d ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, f.member)
+    JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid) AND k.contype = 'f'
+    WHERE idgen._has_expressions(k.conrelid) OR idgen._has_expressions(k.confrelid)) THEN idgen._owner(tbl) END;
+END
+$$;
+COMMENT ON FUNCTION idgen._alterer_of IS 'internal: the role that widens a table';
 
 -- One statement for each table, so that none is rewritten twice.
 CREATE FUNCTION idgen._alter_statements(columns idgen._column[]) RETURNS TABLE (tbl regclass, statement text)
@@ -57,7 +61,8 @@ LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog
 BEGIN
   RETURN QUERY
   SELECT c.tbl, format('ALTER TABLE %s %s;', c.tbl,
-                       string_agg(format('ALTER COLUMN %I TYPE bigint', c.col), ', ' ORDER BY c.col))
+                       string_agg(format('ALTER COLUMN %I TYPE %s', c.col, idgen._wide_type(idgen._column_type(c.tbl, c.col))),
+                                  ', ' ORDER BY c.col))
   FROM unnest(columns) WITH ORDINALITY c
   GROUP BY c.tbl
   ORDER BY min(c.ordinality);
@@ -65,10 +70,11 @@ END
 $$;
 COMMENT ON FUNCTION idgen._alter_statements IS 'internal: the statements that change the columns to bigint';
 
--- The phases are save, drop, alter, create, refresh and analyze, in that order. All but the last must
--- share a transaction. Rows are saved in an unlogged table, which no publication takes.
+-- The phases are save, drop, alter, freeze, create, refresh and analyze, in that order. All but the last must
+-- share a transaction. Rows are saved in an unlogged table, which no publication takes. role is as
+-- idgen._run() takes it.
 CREATE FUNCTION idgen._widening_steps(columns idgen._column[])
-RETURNS TABLE (phase text, tbl regclass, statement text)
+RETURNS TABLE (phase text, tbl regclass, statement text, role regrole)
 LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
   RETURN QUERY
@@ -93,6 +99,12 @@ BEGIN
     UNION ALL
     SELECT 'alter', a.ordinality, 0, a.tbl, a.statement FROM idgen._alter_statements(columns) WITH ORDINALITY a
     UNION ALL
+    SELECT DISTINCT 'freeze', 0, f.member::oid::bigint, f.member, format('SELECT idgen._freeze_rows(%L::regclass);', f.member)
+    FROM unnest(columns) c, idgen._family(c.tbl) f WHERE (SELECT r.relkind = 'r' FROM pg_class r WHERE r.oid = f.member)
+    UNION ALL
+    SELECT 'refresh', 2147483647, r.rel::oid::bigint, NULL, format('SELECT idgen._recompile_functions(%L::regclass);', r.rel)
+    FROM (SELECT c.tbl FROM unnest(columns) c UNION SELECT d.rel FROM dependent d WHERE d.kind ~ 'view') r (rel)
+    UNION ALL
     SELECT 'create', 0, r.place, NULL, r.statement
     FROM idgen._repair_statements(columns) WITH ORDINALITY r (statement, place)
     UNION ALL
@@ -110,8 +122,11 @@ BEGIN
     FROM unnest(columns) c, idgen._family(c.tbl) f
     WHERE (SELECT NOT r.relispartition OR f.depth = 0 FROM pg_class r WHERE r.oid = f.member)
   )
-  SELECT s.phase, s.tbl, s.statement FROM step s
-  ORDER BY array_position('{save,drop,alter,create,refresh,analyze}', s.phase), s.object, s.place;
+  SELECT s.phase, s.tbl, s.statement,
+    CASE WHEN s.phase = 'alter' THEN idgen._alterer_of(s.tbl)
+      WHEN s.phase = 'save' OR s.phase IN ('create', 'refresh') AND s.place = 1 THEN idgen._owner(s.tbl) END
+  FROM step s
+  ORDER BY array_position('{save,drop,alter,freeze,create,refresh,analyze}', s.phase), s.object, s.place;
 END
 $$;
 COMMENT ON FUNCTION idgen._widening_steps IS
@@ -125,10 +140,24 @@ BEGIN
   IF columns = '{}' THEN
     RETURN;
   END IF;
-  RETURN QUERY SELECT * FROM idgen._dependent_blockers(columns);
+  RETURN QUERY SELECT * FROM idgen._dependent_obstacles(columns);
+  RETURN QUERY
+  SELECT DISTINCT 'immovable',
+    format('Subscription %I receives %s in binary form, and would stop for good at a column of another width. '
+           'Switch it to text until both sides are widened.', s.subname, f.member),
+    format('ALTER SUBSCRIPTION %I SET (binary = false);', s.subname)
+  FROM unnest(columns) c, idgen._family(c.tbl) f JOIN pg_subscription_rel r ON r.srrelid = f.member
+  JOIN pg_subscription s ON s.oid = r.srsubid AND s.subbinary
+  UNION
+  SELECT 'immovable',
+    format('Foreign key %I of %s is made anew as its owner, who may not refer to %s.', k.conname, c.tbl, k.confrelid::regclass),
+    format('GRANT REFERENCES ON %s TO %s;', k.confrelid::regclass, idgen._owner(c.tbl))
+  FROM unnest(columns) c JOIN pg_constraint k ON k.conrelid = c.tbl AND k.contype = 'f' AND k.conparentid = 0, unnest(k.confkey) target
+  WHERE idgen._column_number(c.tbl, c.col) = ANY (k.conkey) AND NOT has_column_privilege(idgen._owner(c.tbl), k.confrelid, target, 'REFERENCES')
+    AND idgen._alterer_of(c.tbl) IS NOT NULL;
 
   FOR narrow IN
-    SELECT c.tbl, a.atttypid::regtype AS type_id, idgen._integer_type(a.atttypid) AS base,
+    SELECT c.tbl, a.atttypid::regtype AS type_id, idgen._scalar_type(a.atttypid) AS base,
       format('%s.%I', c.tbl, c.col) AS label,
       -- The bare ALTER would fail on what widen => true rebuilds.
       CASE WHEN NOT EXISTS (SELECT FROM idgen._dependents(columns)) THEN w.statement END AS fix,
@@ -137,34 +166,30 @@ BEGIN
         JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = f.member
           AND d.objsubid = idgen._column_number(f.member, c.col) AND d.refobjid = f.member AND d.deptype = 'i'
       ) AS partitions,
-      (SELECT bool_and(idgen._is_owner(f.member)) FROM idgen._family(c.tbl) f) AS is_owner
+      (SELECT bool_and(idgen._is_owner(f.member)) FROM idgen._family(c.tbl) f) AS is_owner,
+      (SELECT min(f.member::text) FROM idgen._family(c.tbl) f
+       WHERE NOT pg_has_role(idgen._owner(c.tbl), idgen._owner(f.member), 'USAGE')) AS foreign_child
     FROM unnest(columns) WITH ORDINALITY c
     JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.tbl, c.col)
     JOIN idgen._alter_statements(columns) w ON w.tbl = c.tbl
     ORDER BY c.ordinality
   LOOP
     RETURN NEXT CASE
-      WHEN narrow.partitions THEN ROW('blocker',
+      WHEN narrow.partitions THEN ROW('immovable',
         format('%s is %s and in a partition key, so it cannot be widened. '
                'Copy the rows to a table in which it is bigint.', narrow.label, narrow.base), NULL)::idgen._obstacle
-      WHEN narrow.type_id <> narrow.base THEN ROW('blocker',
+      WHEN narrow.type_id <> ALL ('{smallint,integer,smallint[],integer[]}'::regtype[]) THEN ROW('immovable',
         format('%s is of domain %s over %s. As bigint it will lose the rules of the domain.',
                narrow.label, narrow.type_id, narrow.base), narrow.fix)::idgen._obstacle
-      WHEN NOT narrow.is_owner THEN ROW('blocker',
+      WHEN NOT narrow.is_owner THEN ROW('immovable',
         format('%s is %s, and only its owner can widen it.', narrow.label, narrow.base), narrow.fix)::idgen._obstacle
+      WHEN narrow.foreign_child IS NOT NULL THEN ROW('immovable',
+        format('%s is %s, and its owner does not own %s.', narrow.label, narrow.base, narrow.foreign_child),
+        format('ALTER TABLE %s OWNER TO %s;', narrow.foreign_child, idgen._owner(narrow.tbl)))::idgen._obstacle
       ELSE ROW('narrow',
-        format('%s is %s, narrower than bigint.', narrow.label, narrow.base), narrow.fix)::idgen._obstacle
+        format('%s is %s, narrower than bigint.', narrow.label, narrow.type_id), narrow.fix)::idgen._obstacle
     END;
   END LOOP;
 END
 $$;
 COMMENT ON FUNCTION idgen._width_obstacles IS 'internal: the narrow columns, and what pins them';
-
-CREATE FUNCTION idgen._widening_blockers(tbl regclass, col name) RETURNS TABLE (problem text, fix text)
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT o.problem, o.fix FROM idgen._width_obstacles(idgen._columns_to_widen(tbl, col)) o WHERE o.kind = 'blocker';
-END
-$$;
-COMMENT ON FUNCTION idgen._widening_blockers IS 'internal: why the columns that a key reaches cannot be widened';

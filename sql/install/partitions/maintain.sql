@@ -29,7 +29,7 @@ DECLARE
     || CASE WHEN drop_old THEN ARRAY[format('DROP TABLE %s;', member)] END;
   detail text;
 BEGIN
-  PERFORM idgen._as_owner(tbl, array_to_string(statements, ' ')) WHERE NOT dry_run;
+  PERFORM idgen._as_role(idgen._owner(tbl), array_to_string(statements, ' ')) WHERE NOT dry_run;
   RETURN QUERY SELECT unnest(statements);
 EXCEPTION WHEN foreign_key_violation OR dependent_objects_still_exist OR lock_not_available THEN
   GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
@@ -99,11 +99,7 @@ BEGIN
       CONTINUE;
     END IF;
     RETURN NEXT step.statement;
-    IF step.as_caller AND NOT dry_run THEN
-      PERFORM idgen._run(step.statement);
-    ELSIF NOT dry_run THEN
-      PERFORM idgen._run(format('SELECT idgen._as_owner(%L::regclass, %L::text)', tbl, step.statement));
-    END IF;
+    PERFORM idgen._run(step.statement, CASE WHEN NOT step.as_caller THEN idgen._owner(tbl) END) WHERE NOT dry_run;
   END LOOP;
 EXCEPTION WHEN lock_not_available THEN
   RAISE lock_not_available USING

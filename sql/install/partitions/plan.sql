@@ -86,7 +86,7 @@ COMMENT ON FUNCTION idgen._partitions(regclass) IS 'internal: a table''s partiti
 CREATE FUNCTION idgen._greatest_key_in(tbl regclass, key name, ids int8range) RETURNS bigint
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 BEGIN
-  RETURN idgen._as_owner(tbl, format('SELECT max(%1$I) FROM %2$s WHERE %1$I >= %3$s AND %1$I < %4$s',
+  RETURN idgen._as_role(idgen._owner(tbl), format('SELECT max(%1$I) FROM %2$s WHERE %1$I >= %3$s AND %1$I < %4$s',
                                      key, tbl, lower(ids), upper(ids)));
 END
 $$;

@@ -14,7 +14,8 @@ void check_new_and_empty(Relation view) {
     aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_MATVIEW, name);
   }
   if (view->rd_rel->relkind != RELKIND_MATVIEW || view->rd_createSubid == InvalidSubTransactionId ||
-      RelationIsPopulated(view) || view->rd_rel->relhasindex) {
+      RelationIsPopulated(view) || view->rd_rel->relhasindex ||
+      RelationGetNumberOfBlocks(view) > 0) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("cannot fill \"%s\" with saved rows", name),
             errdetail("It must be a materialized view without indexes that this transaction "
@@ -47,7 +48,9 @@ void insert_all(Relation view, Portal cursor) {
       ExecClearTuple(slot);
       heap_deform_tuple(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, slot->tts_values,
                         slot->tts_isnull);
-      simple_table_tuple_insert(view, ExecStoreVirtualTuple(slot));
+      // As REFRESH does, so that older snapshots see the rows, and logical decoding does not.
+      table_tuple_insert(view, ExecStoreVirtualTuple(slot), GetCurrentCommandId(true),
+                         TABLE_INSERT_FROZEN | TABLE_INSERT_NO_LOGICAL, nullptr);
     }
     SPI_freetuptable(SPI_tuptable);
   }

@@ -3,6 +3,11 @@
 #include <cstring>
 #include <span>
 
+extern "C" {
+#include "catalog/pg_constraint.h"
+#include "parser/parse_func.h"
+}
+
 #if PG_VERSION_NUM >= 170000
 extern "C" {
 #include "storage/dsm_registry.h"
@@ -92,6 +97,18 @@ void* named_shared_memory(const char* name, std::size_t size) {
 
 #endif
 
+bool function_exists(List* name, List* argument_names, int count, Oid* types,
+                     bool expand_variadic) {
+  Oid unused = InvalidOid;
+  bool returns_set = false;
+  int variadic_count = 0;
+  Oid* declared = nullptr;
+  const FuncDetailCode found =
+      func_get_detail(name, NIL, argument_names, count, types, expand_variadic, true, false,
+                      &unused, &unused, &returns_set, &variadic_count, &unused, &declared, nullptr);
+  return found != FUNCDETAIL_NOTFOUND && found != FUNCDETAIL_MULTIPLE;
+}
+
 const config_generic* find_setting(const char* name) {
 #if PG_VERSION_NUM >= 160000
   return find_option(name, false, true, ERROR);
@@ -103,6 +120,15 @@ const config_generic* find_setting(const char* name) {
   }
   return nullptr;
 #endif
+}
+
+Oid not_null_constraint([[maybe_unused]] Oid table, [[maybe_unused]] const char* column) {
+#if PG_VERSION_NUM >= 180000
+  if (HeapTuple row = findNotNullConstraint(table, column)) {
+    return reinterpret_cast<Form_pg_constraint>(GETSTRUCT(row))->oid;
+  }
+#endif
+  return InvalidOid;
 }
 
 }  // namespace idgen::pg

@@ -118,18 +118,48 @@ inline void leave_critical_section() { CritSectionCount = CritSectionCount - 1; 
 }
 
 // Before 16, the walkers take a function with an empty list of parameters, which means none in C++.
-inline void walk_children(Node* node, bool (*walker)(Node*, void*), void* context) {
+[[nodiscard]] inline auto as_callback(bool (*walker)(Node*, void*)) {
 #if PG_VERSION_NUM >= 160000
-  const auto callback = walker;
+  return walker;
 #else
-  const auto callback = reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
+  return reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
 #endif
+}
+
+inline void walk_children(Node* node, bool (*walker)(Node*, void*), void* context) {
   if (IsA(node, Query)) {
-    query_tree_walker(castNode(Query, node), callback, context, 0);
+    query_tree_walker(castNode(Query, node), as_callback(walker), context, 0);
   } else {
-    expression_tree_walker(node, callback, context);
+    expression_tree_walker(node, as_callback(walker), context);
   }
 }
+
+inline bool walk_raw_children(Node* node, bool (*walker)(Node*, void*)) {
+  return raw_expression_tree_walker(node, as_callback(walker), nullptr);
+}
+
+// From 18 on, a query's output refers to its GROUP BY expressions through the range table.
+[[nodiscard]] inline List* grouped_expressions([[maybe_unused]] const RangeTblEntry* entry) {
+#if PG_VERSION_NUM >= 180000
+  return entry->groupexprs;
+#else
+  return NIL;
+#endif
+}
+
+// The transaction that wrote the definition from which a PL/pgSQL function was compiled.
+#if PG_VERSION_NUM >= 180000
+#define IDGEN_COMPILED_BY(function) (function)->cfunc.fn_xmin
+#else
+#define IDGEN_COMPILED_BY(function) (function)->fn_xmin
+#endif
+
+// Whether a call with arguments of these types would find exactly one function.
+[[nodiscard]] bool function_exists(List* name, List* argument_names, int count, Oid* types,
+                                   bool expand_variadic);
+
+// None before 18, where NOT NULL is no constraint of its own.
+[[nodiscard]] Oid not_null_constraint(Oid table, const char* column);
 
 // For a table without indexes.
 inline void update_row(Relation table, ItemPointer location, HeapTuple row) {

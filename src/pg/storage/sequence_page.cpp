@@ -47,8 +47,17 @@ FormData_pg_sequence_data SequencePage::data() const {
   return data;
 }
 
-LogPosition SequencePage::write(std::int64_t value, bool keep_greater) {
+LogPosition SequencePage::set(std::int64_t value) {
   value_or_raise(check_logged(sequence_));
+  return write(value, false);
+}
+
+LogPosition SequencePage::raise(std::int64_t value) {
+  value_or_raise(check_logged(sequence_));
+  return write(value, true);
+}
+
+LogPosition SequencePage::write(std::int64_t value, bool keep_greater) {
   const LockedPage page = lock_page(sequence_, BUFFER_LOCK_EXCLUSIVE);
   FormData_pg_sequence_data& data = page.data();
   XLogRecPtr position = InvalidXLogRecPtr;

@@ -17,8 +17,10 @@ class SequencePage {
   explicit SequencePage(Relation sequence) : sequence_(sequence) {}
 
   [[nodiscard]] std::int64_t read() const { return data().last_value; }
-  LogPosition set(std::int64_t value) { return write(value, false); }
-  LogPosition raise(std::int64_t value) { return write(value, true); }
+  LogPosition set(std::int64_t value);
+  LogPosition raise(std::int64_t value);
+  // For a user's sequence, which may be unlogged.
+  void mark_called() { write(read(), false); }
   static void flush(LogPosition position) { XLogFlush(position); }
 
  private:

@@ -11,7 +11,8 @@ use PostgreSQL::Test::Utils qw(run_command);
 use Test::More;
 
 our @EXPORT_OK =
-  qw(await_notice cancel dump_of hold_at is_sound leftovers online_node outcome release rows_of start_call type_of);
+  qw(await_notice cancel dump_of hold_at is_sound leftovers online_node outcome release rows_of
+  start_call start_clients stop_clients type_of);
 
 # The gate is a deferred trigger on the row that each step updates. It waits while table gate.held
 # has a row, if the session's condition is true of the phase that was and the phase that is now.
@@ -51,6 +52,24 @@ sub start_call {
         [ 'psql', '-XAtq', '-v', 'ON_ERROR_STOP=1', '-d', $node->connstr('postgres'), map { ('-c', $_) } @statements ],
         '>&', \$call->{output});
     return $call;
+}
+
+# Runs pgbench until it is killed.
+sub start_clients {
+    my ($node, $script, @options) = @_;
+    my $file = PostgreSQL::Test::Utils::tempdir() . '/script.sql';
+    PostgreSQL::Test::Utils::append_to_file($file, $script);
+    my $clients = { output => q{} };
+    $clients->{process} =
+      IPC::Run::start([ qw(env PGAPPNAME=pgbench pgbench -n -T 600 -f), $file, @options, $node->connstr('postgres') ], '>&', \$clients->{output});
+    return $clients;
+}
+
+# Returns all that they printed.
+sub stop_clients {
+    my ($clients) = @_;
+    $clients->{process}->signal('TERM');
+    return outcome($clients);
 }
 
 sub hold_at {

@@ -2,13 +2,13 @@
 use strict;
 use warnings;
 use lib 'test/t/online';
-use OnlineTest qw(cancel hold_at online_node release rows_of type_of);
+use OnlineTest qw(cancel hold_at online_node outcome release rows_of start_call type_of);
 use Test::More;
 
 my $node     = online_node('meddling', conf => q{search_path = 'app, public'});
 my $widen    = q{CALL idgen_online.widen('t', 'id')};
 my $indexed  = q{was = 'indexing' AND now = 'catching up'};
-my $verified = q{was = 'verifying' AND now = 'swapping'};
+my $verified = q{was = 'verifying' AND now = 'waiting'};
 my $write    = q{UPDATE t SET note = 'changed' WHERE id = 5};
 $node->sql('CREATE ROLE owner IN ROLE pg_monitor; CREATE ROLE clerk IN ROLE pg_read_all_data, pg_write_all_data');
 
@@ -62,7 +62,7 @@ release($call);
 is(type_of($node, 't', 'id') . rows_of($node, ['t']), "bigint$rows", 'so the swap keeps every row');
 
 $twin = reset_table();
-cancel(hold_at($node, q{was = 'swapping' AND now = 'swapping'}, $widen));
+cancel(hold_at($node, q{now = 'swapping'}, $widen));
 $node->sql("SET idgen_online._in_step = on; TRUNCATE $twin");
 like($node->error($widen), qr/has\ 0\ rows,\ not\ 100/x, 'a call that resumes verifies again');
 is($node->sql('SELECT count(*) FROM t'), 100, 'and the rows are kept');
@@ -87,17 +87,54 @@ for my $rule ('CREATE UNIQUE INDEX ON t (f(id))', 'ALTER TABLE t ADD EXCLUDE (f(
         CREATE FUNCTION f(bigint) RETURNS integer IMMUTABLE RETURN 0;
         $rule
         SQL
-    like($node->error($widen), qr/55000.*trial.*app.f\(bigint\)/sx, "refused at the start: $rule");
+    like($node->error($widen), qr/55000.*come\ to\ use.*app.f\(bigint\)/sx, "refused at the start: $rule");
 }
 
-# The old snapshot stands for a rename between two reads of the catalogs.
 reset_table();
-my $session = $node->session;
-$session->query_safe(q{BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE TABLE clone (id integer)});
-my $padding = 'x' x length 't_pkey ON app.t';
-$node->sql(qq{SET ROLE owner; ALTER INDEX t_pkey RENAME TO "$padding(id); SELECT 1/0; --"});
-$session->query(q{SELECT idgen_online._clone_index(indexrelid, 'clone') FROM pg_index WHERE indrelid = 't'::regclass});
-like($session->{stderr}, qr/55P03.*was\ renamed/x, 'the new name of an index never becomes SQL');
-$session->quit;
+$node->sql('ALTER TABLE t ADD CHECK (length(to_hex(id)) <= 8), ADD CHECK (abs(id) % 2 < 2)');
+like($node->error($widen), qr/DETAIL:[^\n]*to_hex\(bigint\)[^\n]*\nHINT/x, 'also for a built-in function, unless it means the same');
+
+reset_table();
+$node->sql(<<~'SQL');
+    CREATE FUNCTION inner_part(text) RETURNS text IMMUTABLE RETURN $1;
+    CREATE FUNCTION outer_part(text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN app.inner_part($1); END';
+    CREATE UNIQUE INDEX by_note ON t (outer_part(note));
+    SQL
+$call = hold_at($node, $verified, $widen);
+$node->sql('CREATE OR REPLACE FUNCTION inner_part(text) RETURNS text IMMUTABLE RETURN upper($1); REINDEX INDEX by_note');
+like(release($call), qr/stopped\ widening.*reindexed/sx, 'an index that was rebuilt is not replaced by a stale one');
+$node->sql(q{CREATE OR REPLACE FUNCTION outer_part(text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN inner_part($1); END'});
+like($node->error($widen), qr/55000.*A\ trial.*search_path/sx, 'an index function that needs the search_path is found at the start');
+
+reset_table();
+$node->sql(<<~'SQL');
+    CREATE VIEW v AS TABLE t;
+    CREATE FUNCTION purge() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN TRUNCATE app.t; END$$;
+    CREATE EVENT TRIGGER purge ON ddl_command_end WHEN TAG IN ('DROP VIEW') EXECUTE FUNCTION purge();
+    SQL
+like($node->error($widen), qr/55000.*event\ trigger\ truncates/x, 'a TRUNCATE during the swap is not undone in silence');
+$node->sql("DROP EVENT TRIGGER purge; $widen");
+is(type_of($node, 't', 'id'), 'bigint', 'and without it, the next call finishes');
+
+reset_table();
+$node->sql(<<~'SQL');
+    SET ROLE owner;
+    CREATE FUNCTION modest(bigint) RETURNS boolean IMMUTABLE LANGUAGE plpgsql
+      AS $$BEGIN ASSERT current_user = 'owner', 'ran as ' || current_user; RETURN true; END$$;
+    CREATE DOMAIN watched AS integer CHECK (modest(VALUE));
+    ALTER TABLE t ADD CHECK (modest(1) AND id > 0 AND '{1}'::watched[] IS NOT NULL);
+    CREATE INDEX ON t (modest(id), ('{1}'::watched[])) WHERE modest(2);
+    CREATE TABLE u (LIKE t INCLUDING ALL);
+    INSERT INTO u TABLE t;
+    ALTER TABLE u ALTER id DROP DEFAULT, ALTER id ADD GENERATED ALWAYS AS IDENTITY;
+    SQL
+is($node->sqlstate($_), '00000', "the owner's functions run as the owner in: $_")
+  for $widen, 'TABLE idgen.adoptable', q{CALL idgen.adopt_all('{app}', widen => true)};
+
+reset_table();
+$node->sql('ALTER TABLE t ALTER note TYPE varchar');
+cancel(hold_at($node, q{now = 'swapping'}, $widen));
+$node->sql("ALTER TABLE t ALTER note TYPE text; $write; ALTER TABLE t ALTER note TYPE varchar");
+like(outcome(start_call($node, $widen)), qr/starting\ over.*altered\ for\ a\ while/sx, 'a write that the twin could not follow is noticed');
 
 done_testing;

@@ -40,7 +40,11 @@ sub subscriber_follows {
 }
 
 my $widen = q{CALL idgen_online.widen('first', 'id', batch_size => 200)};
-my $call  = hold_at($subscriber, $copied, $widen);
+$subscriber->sql('ALTER SUBSCRIPTION first SET (binary = true)');
+like($subscriber->error($_), qr/ALTER\ SUBSCRIPTION\ first\ SET\ \(binary\ =\ false\)/x, "a binary subscription is refused: $_")
+  for $widen, q{SELECT idgen.adopt('first', 'id', widen => true)};
+$subscriber->sql('ALTER SUBSCRIPTION first SET (binary = false)');
+my $call = hold_at($subscriber, $copied, $widen);
 change($primary, 'first');
 $primary->wait_for_catchup('first');
 like(release($call), qr/is\ widened/x, 'a subscriber widens its table while changes arrive');
@@ -48,12 +52,20 @@ subscriber_follows('and has them all');
 
 my $reader = $standby->session;
 $reader->query_safe('SELECT count(*) FROM first');
-# These changes reach the twin in the swap's own transaction, just before its file becomes the table's.
-$call = hold_at($primary, q{was = 'swapping' AND now = 'swapping'}, $widen);
+$primary->sql(q{SELECT pg_create_logical_replication_slot('decoder', 'test_decoding')});
+$call = hold_at($primary, $copied, $widen);
+change($primary, 'first');
+cancel($call);
+# These changes reach the twin in the writer's own transaction.
+$call = hold_at($primary, q{now = 'swapping'}, $widen);
 change($primary, 'first');
 like(release($call), qr/is\ widened/x, 'then the publisher does');
 change($primary, 'first');
 $primary->sql('INSERT INTO first VALUES (1e15)');
+is($primary->sql(<<~'SQL'), 'public.first', 'logical decoding shows no copied row');
+    SELECT string_agg(DISTINCT name, ' ') FROM pg_logical_slot_get_changes('decoder', NULL, NULL), substring(data FROM '^table ([^:]+)') name
+    WHERE name !~ '^(gate|idgen_online._job|idgen_online._copy)'
+    SQL
 subscriber_follows('the subscriber follows, up to keys that need bigint');
 is($subscriber->sql('SELECT apply_error_count FROM pg_stat_subscription_stats'), 0, 'without an error');
 
@@ -65,9 +77,9 @@ $open->query_safe('BEGIN; SELECT pg_current_xact_id()');
 $subscriber->sql('ALTER SUBSCRIPTION first REFRESH PUBLICATION');
 $primary->wait_for(q{SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted});
 $call = start_call($primary, q{CALL idgen_online.widen('third', 'id')});
-await_notice($call, qr/trying\ again|is\ widened/x);
+await_notice($call, qr/waiting\ for|is\ widened/x);
 $open->quit;
-like(outcome($call), qr/a\ subscriber\ is\ copying.*is\ widened/sx, 'the swap waits for the first copy of a subscriber');
+like(outcome($call), qr/waiting\ for.*is\ widened/sx, 'the swap waits for the first copy of a subscriber');
 $subscriber->wait_for_subscription_sync($primary, 'first');
 is(rows_of($subscriber, ['third']), rows_of($primary, ['third']), 'which is complete');
 
@@ -77,7 +89,7 @@ my $copier = $primary->background_psql('postgres', replication => 'database');
 $copier->query_safe($_)
   for 'BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ', 'CREATE_REPLICATION_SLOT pg_1_sync_1_1 LOGICAL pgoutput USE_SNAPSHOT';
 $call = start_call($primary, q{CALL idgen_online.widen('fourth', 'id')});
-await_notice($call, qr/a\ subscriber\ is\ copying|is\ widened/x);
+await_notice($call, qr/waiting\ for|is\ widened/x);
 is($copier->query_safe('SELECT count(*) FROM fourth'), 100, 'it also waits between the snapshot and the lock of that copy');
 $copier->query_safe('COMMIT');
 ok(await_notice($call, qr/is\ widened/x), 'but not for an idle connection, or the slot that it leaves');

@@ -10,7 +10,7 @@ use Test::More;
 
 my $node     = online_node('resuming');
 my $copied   = q{was = 'copying' AND now = 'indexing'};
-my $verified = q{was = 'verifying' AND now = 'swapping'};
+my $verified = q{was = 'verifying' AND now = 'waiting'};
 
 sub new_table {
     my ($table) = @_;
@@ -38,19 +38,12 @@ $widen = new_table('held');
 $call  = hold_at($node, $verified, $widen);
 $other->query_safe(q{BEGIN; UPDATE held SET note = 'prepared' WHERE id = 1; PREPARE TRANSACTION 'slow'});
 $node->sql('DELETE FROM gate.held');
-await_notice($call, qr/trying\ again:\ public.held\ is\ in\ use/x);
+await_notice($call, qr/trying\ again:\ could\ not\ lock\ table\ public.held/x);
 is($node->sqlstate(q{UPDATE held SET note = 'meanwhile' WHERE id = 2}), '00000', 'writers pass while the swap cannot get its lock');
 $node->sql(q{COMMIT PREPARED 'slow'});
 outcome($call);
 is($node->sql('SELECT pg_typeof(id), note FROM held WHERE note IS NOT NULL ORDER BY id'), "bigint|prepared\nbigint|meanwhile",
     'it gets it when the transaction has ended');
-
-$widen = new_table('dumped');
-$other->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL application_name = pg_dump; SELECT 1');
-$call = start_call($node, $widen);
-await_notice($call, qr/trying\ again:\ pg_dump\ is\ running/x);
-is($other->query_safe('SELECT count(*) FROM dumped; COMMIT'), 1000, 'the swap waits for a dump that has no lock yet');
-outcome($call);
 
 $widen = new_table('twice');
 my $rows  = rows_of($node, ['twice']);

@@ -37,8 +37,6 @@ sub identities {
 
 my ($schema, $identities) = (schema(), identities());
 my $wide_file = $node->sql(q{SELECT pg_relation_filenode('wide')});
-my $early     = $node->session;
-$early->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 my $prepared = $node->session;
 $prepared->query_safe(qq{PREPARE key AS SELECT "Id %s" FROM $customer WHERE email = 'Mail7';}
       . qq{PREPARE mail (integer) AS SELECT email FROM $customer WHERE "Id %s" = \$1; EXECUTE key; EXECUTE mail (7)});
@@ -62,8 +60,8 @@ my $output = release($call);
 like($output, qr/is\ widened/x, 'the call ends well');
 like($output, qr/needs\ up\ to\ \d+\ kB\ of\ free\ disk/x, 'it says how much disk it needs');
 like($output, qr/WARNING:\ +materialized\ view\ \S+\ \S+remembered/x, 'and warns of a materialized view');
-is(join(q{,}, $output =~ /NOTICE:\ +(indexing|catching\ up|verifying|swapping|analyzing)$/gmx),
-    'indexing,catching up,verifying,swapping,analyzing', 'and names each phase');
+is(join(q{,}, $output =~ /NOTICE:\ +(indexing|catching\ up|verifying|waiting|swapping|analyzing)$/gmx),
+    'indexing,catching up,verifying,waiting,swapping,analyzing', 'and names each phase');
 $node->sql(q{CALL idgen_online.widen('event', 'id')});
 
 is(type_of($node, $_->[0] =~ s/'/''/grx, $_->[1]), 'bigint', "$_->[0].$_->[1] is bigint")
@@ -93,11 +91,10 @@ is($node->sql(q{SELECT count(*) FROM pg_stats WHERE (tablename, attname) IN (('C
 is($node->sql(q{SELECT setval('event_id_seq', 1e10::bigint); INSERT INTO event (kind) VALUES (0) RETURNING id}),
     "10000000000\n10000000001", 'the sequence goes beyond integer');
 
-is($early->query_safe("SELECT count(*) FROM $customer"), 0, 'a snapshot from before the copy sees an empty table');
 is($prepared->query_safe('EXECUTE mail (7)'), 'Mail7', 'a prepared statement that takes the key works');
 $prepared->query('EXECUTE key');
 like($prepared->{stderr}, qr/0A000/x, 'one that returns it must be prepared again');
-$_->quit for $early, $prepared;
+$prepared->quit;
 
 my $files = q{SELECT string_agg(relfilenode::text, ',' ORDER BY oid) FROM pg_class WHERE relkind = 'r'};
 my $before = $node->sql($files);

@@ -1,43 +1,156 @@
-# Writers whose snapshot is older than the swap, and so sees older versions of the twin's rows.
+# Every snapshot sees exactly its rows, on a primary and a standby, however old it is.
 use strict;
 use warnings;
 use lib 'test/t/online';
-use OnlineTest qw(hold_at is_sound online_node outcome);
+use IdgenTest;
+use OnlineTest qw(await_notice hold_at is_sound online_node outcome release rows_of start_call start_clients stop_clients);
+use PostgreSQL::Test::Utils qw(run_command);
 use Test::More;
 
-my $node = online_node('snapshots');
-$node->sql(<<~'SQL');
-    CREATE TABLE account (id integer PRIMARY KEY, mail text UNIQUE, balance integer);
-    INSERT INTO account SELECT n, 'mail' || n, 0 FROM generate_series(1, 4) n;
-    CREATE TABLE letter (mail text REFERENCES account (mail));
-    SQL
+my $node    = online_node('snapshots', conf => "max_standby_streaming_delay = 200ms\nwal_receiver_status_interval = 1");
+my $standby = new_standby('standby', $node);
+my $widen   = q{CALL idgen_online.widen('account', 'id', batch_size => 200)};
+my $begin   = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1';
 
-sub await_waiters {
-    my ($count) = @_;
-    return $node->wait_for("SELECT count(*) = $count FROM pg_locks WHERE relation = 'account'::regclass AND NOT granted");
+sub reset_tables {
+    my ($key) = @_;
+    $node->sql(<<~"SQL");
+        SET client_min_messages = warning;
+        DROP TABLE IF EXISTS account, witness CASCADE;
+        CREATE TABLE account (id integer PRIMARY KEY $key, balance integer);
+        INSERT INTO account SELECT generate_series(1, 1000), 0;
+        CREATE TABLE witness (id bigint PRIMARY KEY, balance integer);
+        INSERT INTO witness TABLE account;
+        CREATE MATERIALIZED VIEW richest AS SELECT id FROM account LIMIT 10;
+        SQL
+    return $node->wait_for_catchup($standby);
 }
 
-my $call = hold_at($node, q{was = 'verifying' AND now = 'swapping'},
-    q{CALL idgen_online.widen('account', 'id', lock_timeout => '1 min')});
-my ($writer, $updater, $deleter, $early) = map { $node->session } 1 .. 4;
-$early->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
-$updater->query_safe('PREPARE change AS UPDATE account SET balance = balance + 10 WHERE id = 1');
-$deleter->query_safe('PREPARE change AS DELETE FROM account WHERE id = 2');
+reset_tables(q{});
+my $early = $node->session;
+my $pid   = $early->query_safe('SELECT pg_backend_pid()');
+$early->query_safe($begin);
+my $call = start_call($node, $widen);
+ok(await_notice($call, qr/waiting\ for\ older\ transactions.*process\ $pid\ /x), 'the call says which transaction it waits for');
+my $late = $node->session;
+$node->sql('DELETE FROM account WHERE id <= 100');
+$late->query_safe($begin);
+$node->sql('UPDATE account SET balance = 1; DELETE FROM account WHERE id <= 200');
+is($early->query_safe('SELECT count(*) FROM account'), 1000, 'which still reads the old table');
+$early->query_safe('COMMIT');
+like(outcome($call), qr/is\ widened/x, 'it does not wait for one that began later');
+is($late->query_safe('SELECT count(*), sum(balance), (SELECT count(*) FROM richest) FROM account'), '900|0|10', 'which sees its own rows');
+$late->query('UPDATE account SET balance = 2 WHERE id = 500');
+like($late->{stderr}, qr/40001/x, 'and is told of a concurrent update');
+$_->quit for $early, $late;
 
-# The swap copies these rows under its lock. EXECUTE takes its snapshot before it waits for that lock.
-$writer->query_safe(q{BEGIN; UPDATE account SET balance = 1 WHERE id < 3; UPDATE account SET mail = 'new' WHERE id = 3});
-$node->sql('DELETE FROM gate.held');
-await_waiters(1);
-$_->query_until(qr/sent/x, "\\echo sent\nEXECUTE change;\n") for $updater, $deleter;
-await_waiters(3);
-$writer->query_safe('COMMIT');
-like(outcome($call), qr/is\ widened/x, 'the call ends well');
-is($updater->query_safe('SELECT balance FROM account WHERE id = 1'), 11, 'an UPDATE that waited finds a row that had just changed');
-is($deleter->query_safe('SELECT count(*) FROM account WHERE id = 2'), 0, 'and so does a DELETE');
+reset_tables(q{});
+$early = $standby->session;
+$early->query_safe($begin);
+$node->sql($widen);
+$node->wait_for_catchup($standby);
+ok($standby->log_contains('conflict with recovery'), 'a standby without feedback ends an older transaction');
+$early->{run}->kill_kill;
 
-$early->query(q{INSERT INTO letter VALUES ('mail3')});
-like($early->{stderr}, qr/40001/x, 'a foreign key cannot refer to a value that only an old snapshot sees');
-$_->quit for $writer, $updater, $deleter, $early;
-is_sound($node, 'after the swap');
+$standby->sql('ALTER SYSTEM SET hot_standby_feedback = on');
+$standby->reload;
+reset_tables(q{});
+$early = $standby->session;
+$early->query_safe($begin);
+$node->wait_for(q{SELECT bool_or(backend_xmin IS NOT NULL) OR EXISTS (SELECT FROM pg_replication_slots WHERE xmin IS NOT NULL) FROM pg_stat_replication});
+$call = start_call($node, $widen);
+await_notice($call, qr/waiting\ for/x);
+is($early->query_safe('SELECT count(*) FROM account; COMMIT'), 1000, 'one with feedback is waited for');
+like(outcome($call), qr/is\ widened/x, 'until it ends');
+$early->quit;
+
+for my $server ($node, $standby) {
+    reset_tables(q{});
+    $early = $server->session;
+    $early->query_safe($begin);
+    $node->sql(q{SELECT idgen.adopt('account', 'id', widen => true)});
+    $node->wait_for_catchup($standby);
+    is($early->query_safe('SELECT count(*), (SELECT count(*) FROM richest) FROM account'), '1000|10',
+        'after adopt(), an older snapshot misses no row on ' . $server->name);
+    $early->quit;
+}
+$standby->sql('ALTER SYSTEM RESET hot_standby_feedback');
+$standby->reload;
+
+# A trigger that changes rows whose own triggers have not fired yet, and keys that pass through each other.
+reset_tables('DEFERRABLE');
+$node->sql(<<~'SQL');
+    CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN
+      UPDATE account SET balance = balance + 1 WHERE id BETWEEN NEW.id - 1 AND NEW.id + 1;
+      BEGIN DELETE FROM account WHERE id = NEW.id + 2; RAISE 'undo'; EXCEPTION WHEN raise_exception THEN NULL; END;
+      RETURN NULL;
+    END $$;
+    CREATE TRIGGER a_meddle AFTER UPDATE OF id ON account FOR EACH ROW EXECUTE FUNCTION meddle();
+    SQL
+$call = hold_at($node, q{now = 'swapping'}, $widen);
+$node->sql('UPDATE account SET id = id + 1 WHERE id > 900');
+my ($one, $other) = map { $node->session } 1, 2;
+$one->query_safe('BEGIN; DELETE FROM account WHERE id = 5');
+$other->query_safe('BEGIN; SET CONSTRAINTS ALL DEFERRED; INSERT INTO account VALUES (5, 55)');
+$_->query_safe('COMMIT') for $one, $other;
+$_->quit for $one, $other;
+my $rows = rows_of($node, ['account']);
+release($call);
+is(rows_of($node, ['account']), $rows, 'nested triggers and a deferrable key reach the twin exactly');
+
+# Writers change both tables at once, so every snapshot finds them equal. A reader takes its snapshot, and
+# waits a little before it takes its lock.
+my %script = (
+    writer => <<~'SQL',
+        \set key random(1, 1200)
+        \set amount random(1, 100)
+        BEGIN;
+        SELECT pg_advisory_xact_lock(:key);
+        DELETE FROM account WHERE id = :key AND :amount < 30;
+        DELETE FROM witness WHERE id = :key AND :amount < 30;
+        INSERT INTO account SELECT :key, 1 WHERE :amount > 20 ON CONFLICT (id) DO UPDATE SET balance = account.balance + :amount;
+        INSERT INTO witness SELECT :key, 1 WHERE :amount > 20 ON CONFLICT (id) DO UPDATE SET balance = witness.balance + :amount;
+        COMMIT;
+        SQL
+    reader => <<~'SQL');
+        \set pause random(1, 150)
+        BEGIN ISOLATION LEVEL REPEATABLE READ;
+        SELECT 1;
+        \sleep :pause ms
+        SELECT 1 / (count(*) = 0)::integer FROM account a FULL JOIN witness w USING (id) WHERE a.balance IS DISTINCT FROM w.balance;
+        COMMIT;
+        SQL
+
+# Whether a dump either fails, or has the same rows in both tables.
+sub dump_is_whole {
+    my ($server) = @_;
+    my ($dump, $errors) = run_command([ qw(env PGAPPNAME=nightly pg_dump -a -n public), $server->connstr('postgres') ]);
+    my @tables = map { join "\n", sort split /\n/x } $dump =~ /^COPY\ public[.](?:account|witness)\ [^\n]*\n(.*?)^\\[.]$/gmsx;
+    return $errors || @tables == 2 && $tables[0] ne q{} && $tables[0] eq $tables[1];
+}
+
+for my $seed (1 .. 4) {
+    reset_tables(q{});
+    my @clients = map { start_clients($_->[0], $script{ $_->[1] }, qw(-c 3 -R 300), "--random-seed=$seed") }
+      [ $node, 'writer' ], [ $node, 'reader' ], [ $standby, 'reader' ];
+    $node->wait_for('SELECT sum(balance) > 0 FROM witness');
+    $call = start_call($node, $widen);
+    my $whole = 1;
+    wait_until(
+        'the widening ends',
+        sub {
+            $whole &&= dump_is_whole($_) for $node, $standby;
+            $call->{process}->pump_nb;
+            return !$call->{process}->pumpable;
+        });
+    like(outcome($call), qr/is\ widened/x, "seed $seed: widened under load");
+    ok($whole && dump_is_whole($node) && dump_is_whole($standby), 'every dump is whole, or fails');
+    my ($writers, $readers, $far_readers) = map { stop_clients($_) } @clients;
+    unlike($writers . $readers, qr/error/ix, 'no client on the primary had an error');
+    unlike($far_readers, qr/division/x, 'and none on the standby a wrong answer');
+    is(rows_of($node, ['account']), rows_of($node, ['witness']), 'the tables end up equal');
+}
+is_sound($node, 'after the swaps');
 
 done_testing;

@@ -11,7 +11,7 @@ my $widen = q{CALL idgen_online.widen('t', 'id', batch_size => 300)};
 my $abort = q{CALL idgen_online.abort('t', 'id')};
 my $midway   = q{now = 'copying' AND (SELECT rows_done > 600 FROM idgen_online.progress)};
 my $copied   = q{was = 'copying' AND now = 'indexing'};
-my $verified = q{was = 'verifying' AND now = 'swapping'};
+my $verified = q{was = 'verifying' AND now = 'waiting'};
 
 sub reset_tables {
     my ($more) = @_;

@@ -71,7 +71,8 @@ SQL
 my $holder = $node->session;
 $holder->query_safe(q{BEGIN; SELECT nextval('shop.products_id_seq')});
 my $output = messages($call);
-like($output, qr/\A[^\n]*WARNING:\s+"Other".orders.customer_id\ is\ integer/x, 'warnings come first');
+like($output, qr/\A[^\n]*WARNING:\s+Function\ decoys.cardinality/x, 'warnings come first');
+like($output, qr/widening\ "Other".orders\ \(buyer,\ customer_id,\ item\)/x, 'references widen in their table\'s one rewrite');
 like($output, qr/NOTICE:\s+2\ of\ 6:\ widening\ shop.customers\ \(id\)/x,      'then progress');
 like($output, qr/keys\ adopted:\ 2,\ tables\ widened:\ 2,\ keys\ skipped:\ 2\n.*skipped\ widening\ shop.products.*lock
     .*skipped\ shop.products.id:.*is\ integer.*skipped\ shop.hashed.id:.*partition\ key/sx, 'and last what it skipped, and why');
@@ -95,14 +96,19 @@ $mover->query('SELECT');
 $holder->query_safe('COMMIT');
 is(states('"Other"'), 'adopted,ready', 'a cancel ends the call, and keeps what was committed');
 
-like(messages(<<'SQL'), qr/WARNING:.*keys\ up\ to\ 9007199254740992,\ which\ the\ layout\ cannot\ hold/x, 'keys beyond the layout');
-CREATE DATABASE short; \c short
-CREATE EXTENSION idgen;
-SELECT idgen.configure('js53');
-CREATE TABLE t (id bigserial PRIMARY KEY);
-INSERT INTO t VALUES (2 ^ 53);
-SELECT idgen.adopt('t', 'id', dry_run => true);
+like($node->error('BEGIN; CALL idgen.adopt_all()'), qr/cannot\ run\ inside\ a\ transaction\ block/x, 'a transaction block is named');
+
+$node->sql(<<'SQL');
+CREATE SCHEMA risky;
+CREATE TABLE risky.a (id serial PRIMARY KEY);
+CREATE TABLE risky.b (id serial PRIMARY KEY, author_id integer, zip_id integer);
+CREATE FUNCTION risky.newest() RETURNS integer LANGUAGE sql AS 'SELECT max(id) FROM risky.b';
 SQL
+like($node->error(q{CALL idgen.adopt_all('{risky}', widen => true)}), qr/55000.*risky.newest\(\),\ line\ 1,/sx, 'code that would break stops the call');
+is(states('risky'), 'needs widening,blocked', 'before it has changed anything');
+$node->sql(q{CALL idgen.adopt_all('{risky}', widen => true, leave => '{zip_id}', force => true)});
+is($node->sql(q{SELECT string_agg(atttypid::regtype::text, ',' ORDER BY attnum) FROM pg_attribute WHERE attrelid = 'risky.b'::regclass AND attnum > 0}),
+    'bigint,bigint,integer', 'force goes on, and leave leaves');
 
 $node->sql(<<'SQL');
 CREATE SCHEMA many;

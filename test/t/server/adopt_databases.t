@@ -58,13 +58,14 @@ SQL
 new_database('notices', <<'SQL');
 CREATE EXTENSION idgen;
 CREATE SEQUENCE shared;
-CREATE TABLE heap (id bigint DEFAULT nextval('shared'));
+CREATE TABLE heap (id bigint DEFAULT nextval('shared') + 0);
 CREATE TABLE tickets (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
 CREATE TABLE quiet (id bigserial PRIMARY KEY);
 CREATE ROLE lodger;
 ALTER TABLE tickets OWNER TO lodger;
 SQL
-is(messages('notices', q{SELECT idgen.adopt('quiet', 'id')}), q{}, 'the usual adoption says nothing');
+like(messages('notices', q{SELECT idgen.adopt('quiet', 'id')}), qr/\A[^\n]*JavaScript[^\n]*\nHINT[^\n]*\z/x,
+    'the usual adoption has one notice');
 my $heap    = messages('notices', q{SELECT idgen.adopt('heap', 'id')});
 my $tickets = messages('notices', q{SET ROLE lodger; SELECT idgen.adopt('tickets', 'id')});
 like($heap,    qr/scanning\ public[.]heap/x,         'a scan is announced');
@@ -89,15 +90,26 @@ SELECT idgen.configure('js53');
 CREATE TABLE orders (id bigserial PRIMARY KEY);
 INSERT INTO orders VALUES (9007199254740992);
 SQL
-is($node->sqlstate(q{SELECT idgen.adopt('orders', 'id')}, 'short_ids'),
-    '00000', 'a key beyond the end of the layout is no obstacle');
+like($node->error(q{SELECT idgen.adopt('orders', 'id')}, 'short_ids'), qr/layout\ cannot\ hold/x, 'a key beyond the end of the layout stops it');
+is(messages('short_ids', q{SET client_min_messages = notice; SELECT idgen.adopt('orders', 'id', force => true)}) =~ s/[^\n]*WARNING[^\n]*//grx,
+    q{}, 'unless it is forced, and then nothing is said of JavaScript');
 isnt($node->sqlstate(q{SELECT idgen.configure('default')}, 'short_ids'),
     '00000', 'and the layout that allowed it can no longer change');
+
+# The keys of a generator that counts milliseconds since 1970, shifted by 16 bits.
+new_database('foreign_ids', <<'SQL');
+CREATE EXTENSION idgen;
+CREATE TABLE statuses (id bigint PRIMARY KEY DEFAULT 1);
+INSERT INTO statuses VALUES (1500000000000 << 16);
+SQL
+like($node->error(q{SELECT idgen.adopt('statuses', 'id')}, 'foreign_ids'), qr/read\ as\ times\ that\ they\ are\ not/x,
+    'keys of another generator stop it');
+is($node->error(q{SELECT idgen.configure('mastodon'); SELECT idgen.adopt('statuses', 'id')}, 'foreign_ids'), q{}, 'until its layout is chosen');
 
 # Every worker and sequence of the present tick is taken, so only a later tick is safe.
 new_database('coarse', <<'SQL');
 CREATE EXTENSION idgen;
-SELECT idgen.configure('tick=1s time_bits=32 worker_bits=2 sequence_bits=4');
+SELECT idgen.configure('epoch=2020-01-01 tick=1s time_bits=32 worker_bits=2 sequence_bits=4');
 CREATE TABLE orders (id bigserial PRIMARY KEY);
 SQL
 is( $node->sqlstate(<<'SQL', 'coarse'), '00000', 'keys of the present tick neither block it nor meet new IDs');

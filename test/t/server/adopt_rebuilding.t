@@ -21,10 +21,9 @@ my $key_default = qr/nextval\(.*?\)|public[.]next_snowflake\(\)/x;
 sub schema_of {
     my ($database) = @_;
     my ($dump) = run_command([ 'pg_dump', '--schema-only', '--exclude-schema=idgen', $node->connstr($database) ]);
-    my @statements = grep { !/\A(?:ALTER|COMMENT\ ON)\ SEQUENCE/x } split /;\n+/x, $dump =~ s/^(?:--.*|\\.*)?\n//gmrx;
+    my @statements = grep { !/\A(?:CREATE|ALTER|COMMENT\ ON)\ SEQUENCE/x } split /;\n+/x, $dump =~ s/^(?:--.*|\\.*)?\n//gmrx;
     for (@statements) {
         s/\b(?:smallint|integer|bigint)\b/TYPE/gx;
-        s/\n\s+AS\ TYPE//x if /\ACREATE\ SEQUENCE/x;
         s/\A.*\ SET\ DEFAULT\ $key_default\z|\ DEFAULT\ $key_default//x;
     }
 

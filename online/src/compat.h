@@ -1,0 +1,35 @@
+// Every difference between PostgreSQL's major versions, but for one column in swap.cpp.
+#pragma once
+
+#include "postgres_api.h"
+
+namespace idgen::online {
+
+inline void insert_index_entries(ResultRelInfo* target, TupleTableSlot* row, EState* executor) {
+#if PG_VERSION_NUM >= 160000
+  ExecInsertIndexTuples(target, row, executor, false, false, nullptr, NIL, false);
+#else
+  ExecInsertIndexTuples(target, row, executor, false, false, nullptr, NIL);
+#endif
+}
+
+// Checks no right to the schema or the tablespace, and fires no event trigger.
+inline void define_index(Oid table, IndexStmt* index) {
+#if PG_VERSION_NUM >= 160000
+  DefineIndex(table, index, InvalidOid, InvalidOid, InvalidOid, -1, false, false, true, false,
+              true);
+#else
+  DefineIndex(table, index, InvalidOid, InvalidOid, InvalidOid, false, false, true, false, true);
+#endif
+}
+
+[[nodiscard]] inline xl_btree_reuse_page conflict_record(Relation index,
+                                                         FullTransactionId horizon) {
+#if PG_VERSION_NUM >= 160000
+  return {index->rd_locator, 0, horizon, false};
+#else
+  return {index->rd_node, 0, horizon};
+#endif
+}
+
+}  // namespace idgen::online

@@ -1,0 +1,113 @@
+// The steps of an adoption for which SQL has no statement.
+#include "pg/base/compat.h"
+#include "pg/storage/sequence_page.h"
+
+extern "C" {
+#include "access/generic_xlog.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_proc.h"
+}
+
+namespace idgen::pg {
+namespace {
+
+Relation open_own(Oid table) {
+  PreventCommandIfReadOnly("idgen.adopt()");
+  Relation opened = relation_open(table, AccessShareLock);
+  if (!has_privs_of_role(GetUserId(), opened->rd_rel->relowner)) {
+    aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, RelationGetRelationName(opened));
+  }
+  return opened;
+}
+
+void freeze_page(Page page) {
+  const TransactionId rewrite = GetCurrentTransactionIdIfAny();
+  for (OffsetNumber place = FirstOffsetNumber; place <= PageGetMaxOffsetNumber(page); ++place) {
+    ItemId item = PageGetItemId(page, place);
+    auto* row =
+        ItemIdIsNormal(item) ? reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item)) : nullptr;
+    if (row != nullptr && HeapTupleHeaderGetRawXmin(row) == rewrite &&
+        (row->t_infomask & HEAP_XMAX_INVALID) != 0) {
+      HeapTupleHeaderSetXminFrozen(row);
+    }
+  }
+}
+
+}  // namespace
+
+// A rewrite stamps every row with its own transaction, so an older snapshot finds the table empty.
+// Frozen rows are visible to all. As with COPY FREEZE, that is safe only if a rollback discards the
+// file, so any other table is left alone. A generic WAL record holds just the bytes that changed.
+IDGEN_SQL_FUNCTION(idgen_freeze_rows) {
+  Relation table = open_own(PG_GETARG_OID(0));
+  const bool is_rewritten = table->rd_rel->relam == HEAP_TABLE_AM_OID &&
+                            storage_replaced_in(table) == GetCurrentSubTransactionId();
+  BufferAccessStrategy ring = GetAccessStrategy(BAS_BULKWRITE);
+  const BlockNumber blocks = is_rewritten ? RelationGetNumberOfBlocks(table) : 0;
+  for (BlockNumber block = 0; block < blocks; ++block) {
+    CHECK_FOR_INTERRUPTS();
+    const Buffer buffer = ReadBufferExtended(table, MAIN_FORKNUM, block, RBM_NORMAL, ring);
+    LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+    if (!PageIsNew(BufferGetPage(buffer))) {
+      GenericXLogState* change = GenericXLogStart(table);
+      freeze_page(GenericXLogRegisterBuffer(change, buffer, 0));
+      GenericXLogFinish(change);
+    }
+    UnlockReleaseBuffer(buffer);
+  }
+  FreeAccessStrategy(ring);
+  relation_close(table, NoLock);
+  PG_RETURN_VOID();
+}
+
+// _touch_function(routine oid, altered regclass). The function may be another role's, as a shared
+// trigger function often is. No value changes.
+IDGEN_SQL_FUNCTION(idgen_touch_function) {
+  relation_close(open_own(PG_GETARG_OID(1)), NoLock);
+  Relation catalog = table_open(ProcedureRelationId, RowExclusiveLock);
+  TupleTableSlot* latest = table_slot_create(catalog, nullptr);
+  HeapTuple row = SearchSysCacheCopy1(PROCOID, PG_GETARG_DATUM(0));
+  TM_FailureData failure{};
+  // Locking first waits for another widening that has touched it, where an update would fail.
+  if (row != nullptr &&
+      table_tuple_lock(catalog, &row->t_self, GetActiveSnapshot(), latest,
+                       GetCurrentCommandId(true), LockTupleNoKeyExclusive, LockWaitBlock,
+                       TUPLE_LOCK_FLAG_FIND_LAST_VERSION, &failure) == TM_Ok) {
+    row = ExecCopySlotHeapTuple(latest);
+    CatalogTupleUpdate(catalog, &row->t_self, row);
+    CommandCounterIncrement();
+  }
+  ExecDropSingleTupleTableSlot(latest);
+  table_close(catalog, RowExclusiveLock);
+  PG_RETURN_VOID();
+}
+
+// As setval() of its present value, which would also give this session a currval().
+IDGEN_SQL_FUNCTION(idgen_mark_called) {
+  Relation sequence = open_own(PG_GETARG_OID(0));
+  if (sequence->rd_rel->relkind != RELKIND_SEQUENCE) {
+    ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+            errmsg("\"%s\" is not a sequence", RelationGetRelationName(sequence)));
+  }
+  LockRelation(sequence, RowExclusiveLock);
+  SequencePage(sequence).mark_called();
+  relation_close(sequence, NoLock);
+  PG_RETURN_VOID();
+}
+
+// _name_not_null(partition regclass, col name, constraint_name name)
+IDGEN_SQL_FUNCTION(idgen_name_not_null) {
+  const Oid table = PG_GETARG_OID(0);
+  relation_close(open_own(table), NoLock);
+  LockRelationOid(table, AccessExclusiveLock);
+  const Oid constraint = not_null_constraint(table, NameStr(*PG_GETARG_NAME(1)));
+  const char* name = NameStr(*PG_GETARG_NAME(2));
+  if (constraint != InvalidOid && get_relation_constraint_oid(table, name, true) != constraint) {
+    RenameConstraintById(constraint, name);
+  }
+  PG_RETURN_VOID();
+}
+
+}  // namespace idgen::pg
