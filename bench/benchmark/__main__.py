@@ -3,8 +3,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from . import (footprint, instructions, loops, portable, queries, statements, tables, transactions,
-               widen)
+from . import (clients, footprint, instructions, loops, portable, queries, statements, tables,
+               transactions, widen)
 from .results import Results
 from .setting import FULL, QUICK, Setting
 
@@ -29,6 +29,7 @@ MEASURES: dict[str, Callable[[Setting, Results], None]] = {
     "widen": widen.measure,
     "instructions": instructions.measure,
     "portable": portable.measure,
+    "clients": clients.measure,
     "databases": statements.many_databases,
 }
 

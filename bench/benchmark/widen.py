@@ -19,6 +19,7 @@ WRITES = ("INSERT INTO orders (account, note) VALUES ({}, 'new')",
           "DELETE FROM orders WHERE id = {}")
 ONLINE = "idgen_online"
 WAYS = {ONLINE: "CALL idgen_online.widen('orders', 'id')",
+        "idgen.adopt": "SELECT idgen.adopt('orders', 'id', widen => true)",
         "ALTER TYPE": "ALTER TABLE orders ALTER id TYPE bigint"}
 
 

@@ -159,6 +159,7 @@ BEGIN
   ELSIF job.phase = 'analyzing' THEN
     PERFORM idgen._run(statement) FROM unnest(job.last_statements) statement;
     PERFORM idgen_online._discard(job, run.lock_timeout);
+    PERFORM idgen._announce_new_types();
     RAISE NOTICE '%.% is widened', run.tbl, quote_ident(run.col);
     run.task := 'done';
   ELSIF job.mirrored_since IS NULL AND (NOT run.caught_up OR pg_relation_size(job.backlog) > 0) THEN

@@ -5,6 +5,11 @@
 
 GRANT USAGE ON SCHEMA idgen TO PUBLIC;
 
+-- As their owner, it can let other roles lease. It cannot replace them, having no right to create here.
+ALTER FUNCTION idgen.claim OWNER TO pg_database_owner;
+ALTER FUNCTION idgen.renew OWNER TO pg_database_owner;
+ALTER FUNCTION idgen.release OWNER TO pg_database_owner;
+
 REVOKE EXECUTE ON FUNCTION idgen.configure, idgen.guard_layout, idgen.guard_lease, idgen.claim,
   idgen.renew, idgen.release, idgen.retire_worker, idgen.current_status, idgen.recent_events
   FROM PUBLIC;

@@ -28,7 +28,8 @@ BEGIN
   members := ARRAY(SELECT objid FROM pg_depend WHERE (refobjid, deptype) = (extension, 'e'));
   SELECT p.oid::regprocedure INTO stranger FROM pg_proc AS p JOIN pg_roles AS r ON r.oid = p.proowner
   WHERE p.oid = ANY (members) AND NOT r.rolsuper
-    AND r.oid <> (SELECT relowner FROM pg_class WHERE oid = 'idgen.lease'::regclass::oid);
+    AND r.oid <> (SELECT relowner FROM pg_class WHERE oid = 'idgen.lease'::regclass::oid)
+    AND (r.rolname, p.pronamespace::regnamespace::text, p.probin) IS DISTINCT FROM ('pg_database_owner', 'idgen', '$libdir/idgen');
   IF FOUND THEN
     RAISE duplicate_function USING
       MESSAGE = format('function %s is part of extension "idgen", but has another owner', stranger),

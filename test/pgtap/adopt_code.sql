@@ -19,6 +19,8 @@ SELECT ok(found_after(setup, 'customers') ~ expected AND found_after(setup, 'ord
 ) cases (setup, expected);
 SELECT matches(found_after(trigger_on('orders', $$IF TG_TABLE_NAME = 'x' THEN NULL; ELSE PERFORM note(NEW.buyer); END IF$$), 'customers'),
   'passes', 'a test of the table''s name ends with its branch');
+SELECT matches(found_after(trigger_on('customers', 'PERFORM note(k)', 'k bigint := NEW.id;')), 'fails already: function note.bigint',
+  'a function that is half mended still blocks');
 SELECT matches(found_after(routine('(k integer) RETURNS void', 'DELETE FROM customers WHERE id = k AND age = '
   || repeat('abs(', 500) || '1' || repeat(')', 500))), 'parameter k', 'deep nesting does not hide the rest of a statement');
 

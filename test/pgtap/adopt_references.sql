@@ -9,12 +9,13 @@ SELECT matches(found_after(setup), expected || ' looks like a reference', setup)
   ('CREATE TABLE public.log ("billingCustomerIds" smallint[])', '"billingCustomerIds"'),
   ('CREATE TABLE log (buyer integer)', 'log.buyer'),
   ('CREATE TABLE log (author_id integer)', 'log.author_id'),
+  ('CREATE TABLE log (inherited_from integer)', 'log.inherited_from'),
   ('CREATE TABLE log (created_by integer)', 'log.created_by'),
   ('CREATE TABLE customers_history (id integer, at date, PRIMARY KEY (id, at))', 'customers_history.id'),
   ('CREATE TABLE likes (target_type text, target_id integer)', 'likes.target_id')) cases (setup, expected);
 
 SELECT is(found_after(setup), '', 'nothing for ' || setup) FROM unnest(ARRAY[
-  'CREATE TABLE log (customer_id bigint, paid integer, valid integer, grid integer, amount integer, tax_id text)',
+  'CREATE TABLE log (customer_id bigint, paid integer, valid integer, grid integer, year_from integer, amount integer, tax_id text)',
   'CREATE TABLE kinds (id integer PRIMARY KEY); CREATE TABLE log (kind_id integer REFERENCES kinds)']) setup;
 
 SELECT ok(found_after(setup) ~ expected AND (failure(setup || $$; SELECT idgen.adopt('customers', 'id', widen => true)$$)).detail ~ expected,

@@ -77,7 +77,7 @@ SELECT bag_eq($$
   SELECT regexp_replace(name, '.*[.]', '') || ' ' || privilege_type FROM member, aclexplode(acl)
   WHERE grantee = 'pg_database_owner'::regrole$$,
   '{configure EXECUTE, retire_worker EXECUTE, current_status EXECUTE, recent_events EXECUTE, status SELECT,
-    events SELECT, stored_layout INSERT, lease INSERT, checkpoint UPDATE, _checkpoint_lead UPDATE}'::text[],
+    claim EXECUTE, renew EXECUTE, release EXECUTE, events SELECT, stored_layout INSERT, lease INSERT, checkpoint UPDATE, _checkpoint_lead UPDATE}'::text[],
   'the database''s owner has these besides');
 
 SELECT is_empty($$SELECT name FROM member JOIN pg_proc p ON p.oid = objid WHERE prosecdef$$,

@@ -53,6 +53,15 @@ END
 $$;
 COMMENT ON FUNCTION idgen._announce_large_keys IS 'internal: the notice about JavaScript';
 
+CREATE FUNCTION idgen._announce_new_types() RETURNS void
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RAISE NOTICE 'restart the applications that use these tables'
+    USING DETAIL = 'Frameworks and prepared statements remember the old types, and would refuse large keys.';
+END
+$$;
+COMMENT ON FUNCTION idgen._announce_new_types IS 'internal: the notice that follows a widening';
+
 -- The tables are locked already. All steps are fetched before the first drops what the later describe.
 CREATE FUNCTION idgen._widen(columns idgen._column[]) RETURNS SETOF text
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -129,6 +138,9 @@ BEGIN
       PERFORM idgen._wait_for_next_tick();
     END IF;
     RETURN QUERY SELECT idgen._widen(nullif(idgen._columns_to_widen(tbl, col, more), '{}'));
+    IF FOUND THEN
+      PERFORM idgen._announce_new_types();
+    END IF;
   END IF;
 
   FOREACH statement IN ARRAY ARRAY(SELECT idgen._default_statements(tbl, col)) LOOP

@@ -90,6 +90,7 @@ BEGIN
     count(*) FILTER (WHERE t.action = 'adopt' AND t.failure IS NULL) AS keys,
     count(*) FILTER (WHERE t.action = 'adopt' AND t.failure IS NOT NULL) + cardinality(skipped) AS left_over
   INTO done FROM unnest(tasks, failures) t (action, tbl, cols, obstacle, has_references, failure);
+  PERFORM idgen._announce_new_types() WHERE done.tables > 0;
   RAISE NOTICE 'keys adopted: %, tables widened: %, keys skipped: %', done.keys, done.tables, done.left_over;
   PERFORM idgen._raise_warnings(array_remove(failures, NULL) || skipped);
 END

@@ -37,7 +37,7 @@ BEGIN
   ), loose AS MATERIALIZED (
     SELECT a.*, t.scalar <> 'bigint'::regtype AS is_short, t.scalar IN ('smallint'::regtype, 'integer'::regtype) AS is_narrow,
       regexp_replace(a.word, '_?ids?$', '') AS noun,
-      a.word ~ '(_ids?|_by)$' AS has_suffix,
+      a.word ~ '(_ids?|_by|_fk|_ref|ed_(from|to)|_of|^parent)$' AS has_suffix,
       a.word ~ 'ids?$' AND a.word !~ '(paid|valid|void|grid|(^|_)(aid|bid|kid|mid|acid|fluid|solid|liquid))s?$' AS ends_in_id
     FROM attribute a JOIN number_type t ON t.id = a.atttypid
     WHERE (t.scalar = ANY ('{smallint,integer,bigint,real,double precision}'::regtype[])
@@ -89,7 +89,7 @@ BEGIN
   FROM loose l LEFT JOIN named n ON (n.attrelid, n.attnum) = (l.attrelid, l.attnum)
   LEFT JOIN discriminator d ON (d.attrelid, d.noun) = (l.attrelid, l.noun)
   LEFT JOIN discriminator audit ON (audit.attrelid, audit.noun) = (l.attrelid, 'table_name')
-  WHERE n.key_tbl IS NOT NULL OR l.is_short AND l.has_suffix AND l.word !~ '_by$'
+  WHERE n.key_tbl IS NOT NULL OR l.is_short AND l.word ~ '_ids?$'
     OR l.is_narrow AND (l.has_suffix OR l.ends_in_id) AND (l.word <> 'id' OR d.noun IS NOT NULL);
 END
 $$;

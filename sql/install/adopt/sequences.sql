@@ -180,9 +180,15 @@ END
 $$;
 COMMENT ON FUNCTION idgen._note_position IS 'internal: records in a comment where a sequence has stopped';
 
-CREATE FUNCTION idgen._mark_called(seq regclass) RETURNS void
-AS 'MODULE_PATHNAME', 'idgen_mark_called' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen._mark_called IS 'internal: uses up the first value of a sequence';
+CREATE FUNCTION idgen._set_sequence(seq regclass, value bigint) RETURNS void
+AS 'MODULE_PATHNAME', 'idgen_set_sequence' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._set_sequence IS 'internal: setval() that gives the session no currval()';
+
+-- From any positive value, the next step is too large. Tools that rebuild a table copy that value.
+CREATE FUNCTION idgen._exhaust(seq regclass) RETURNS void
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+RETURN idgen._set_sequence(seq, greatest(split_part((idgen._sequence_note(seq)).position, ',', 1)::bigint, 1));
+COMMENT ON FUNCTION idgen._exhaust IS 'internal: puts a retired sequence where the old one had stopped';
 
 -- is_last: the statement must wait until the column's default has changed.
 CREATE FUNCTION idgen._retiring_statements(own idgen._own_sequence, col name) RETURNS TABLE (statement text, is_last boolean)
@@ -192,7 +198,7 @@ DECLARE
   note text := concat(own.remark || E'\n', 'idgen: was ', coalesce('GENERATED ' || own.generated || ' AS IDENTITY', 'the sequence'),
                       ' (', own.options, ')');
   noting CONSTANT text := 'SELECT idgen._note_position(%L::regclass, %L::regclass, %L::text);';
-  exhausting text := format('SELECT idgen._mark_called(%L::regclass);', own.seq);
+  exhausting text := format('SELECT idgen._exhaust(%L::regclass);', own.seq);
   owning text := format('ALTER SEQUENCE %s OWNED BY %s.%I;', own.seq, own.tbl, col);
   drop_identity text := format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', own.tbl, col);
   new record;
@@ -206,7 +212,7 @@ BEGIN
     SELECT * INTO new FROM idgen._succession_statements(own.seq, ARRAY[
       format('CREATE SEQUENCE %s %s;', idgen._qualified_name(own.seq), step),
       format('ALTER SEQUENCE %s OWNER TO %s;', own.seq, idgen._owner(own.tbl))]);
-    RETURN QUERY SELECT unnest(new.statements || ARRAY[exhausting, format(noting, own.seq, new.predecessor, note)]), false;
+    RETURN QUERY SELECT unnest(new.statements || ARRAY[format(noting, own.seq, new.predecessor, note), exhausting]), false;
     RETURN QUERY VALUES (CASE own.tie WHEN 'i' THEN drop_identity ELSE format('DROP SEQUENCE %s;', new.predecessor) END,
                          own.tie IS DISTINCT FROM 'i'), (owning, true);
   ELSIF idgen._is_identity(own) THEN

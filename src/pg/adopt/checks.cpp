@@ -208,9 +208,13 @@ void report(Analysis& analysis, const Bitmapset* ids, const char* before, const 
 void report_unchecked(Analysis& analysis, const char* reason) {
   const Bitmapset* ids =
       bms_is_empty(analysis.touched) ? bms_make_singleton(kAnyId) : analysis.touched;
+  // One text for the function, however many triggers run it.
+  Analysis function = analysis;
+  if (const char* trigger = std::strstr(analysis.subject, ") in trigger ")) {
+    function.subject = pnstrdup(analysis.subject, trigger + 1 - analysis.subject);
+  }
   for (int id = -1; (id = bms_next_member(ids, id)) >= 0;) {
-    add_finding(analysis, id, false,
-                psprintf("was not checked: %s. Test it with large keys.", reason));
+    add_finding(function, id, false, psprintf("was not checked: %s. Test it with large keys.", reason));
   }
 }
 

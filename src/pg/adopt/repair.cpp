@@ -84,15 +84,15 @@ IDGEN_SQL_FUNCTION(idgen_touch_function) {
   PG_RETURN_VOID();
 }
 
-// As setval() of its present value, which would also give this session a currval().
-IDGEN_SQL_FUNCTION(idgen_mark_called) {
+// As setval(), which would also give this session a currval().
+IDGEN_SQL_FUNCTION(idgen_set_sequence) {
   Relation sequence = open_own(PG_GETARG_OID(0));
   if (sequence->rd_rel->relkind != RELKIND_SEQUENCE) {
     ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
             errmsg("\"%s\" is not a sequence", RelationGetRelationName(sequence)));
   }
   LockRelation(sequence, RowExclusiveLock);
-  SequencePage(sequence).mark_called();
+  SequencePage(sequence).set_any(PG_GETARG_INT64(1));
   relation_close(sequence, NoLock);
   PG_RETURN_VOID();
 }

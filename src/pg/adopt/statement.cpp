@@ -183,6 +183,10 @@ Outcome check_query(Analysis& analysis, const Node* statement, const Names& name
   if (const ErrorData* today =
           attempt([&] { outcome.outputs = analyse_and_check(narrow, statement); })) {
     outcome.failure = today->message;
+    // That is what is left when a variable has been made bigint, and the function that takes it not.
+    if (today->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION && std::strstr(today->message, "bigint") != nullptr) {
+      report(analysis, analysis.touched, "uses", psprintf(" and fails already: %s. Create that function.", today->message));
+    }
   } else if (findings() == before && (error->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
                                       error->sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION)) {
     report(analysis, wide.widened_ids, "will fail once",

@@ -20,7 +20,7 @@ class SequencePage {
   LogPosition set(std::int64_t value);
   LogPosition raise(std::int64_t value);
   // For a user's sequence, which may be unlogged.
-  void mark_called() { write(read(), false); }
+  void set_any(std::int64_t value) { write(value, false); }
   static void flush(LogPosition position) { XLogFlush(position); }
 
  private:

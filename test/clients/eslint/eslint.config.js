@@ -7,5 +7,6 @@ export default [
     languageOptions: { globals: { console: 'readonly', process: 'readonly' } },
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
-  { files: ['**/*.ts'], languageOptions: { parser: typescript } },
+  // TypeScript's compiler checks names, and knows those of types.
+  { files: ['**/*.ts'], languageOptions: { parser: typescript }, rules: { 'no-undef': 'off', 'no-unused-vars': 'off' } },
 ];

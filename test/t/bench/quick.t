@@ -13,7 +13,8 @@ command_ok([ 'bench/run', '--quick', '--output', $file ], 'the quick mode runs')
 my @results = @{ decode_json(slurp_file($file))->{results} };
 for my $measure ('cost of a call', 'cost of an ID in a batch', 'share of the ceiling', 'transactions',
     'p99', 'first call', 'bulk insert', 'index of', 'timestamps', 'rows of', 'planning another',
-    'WAL,', 'renewals', 'instructions', 'first INSERT', 'a row a second', 'one-row INSERT', 'COPY', 'WAL of COPY')
+    'WAL,', 'renewals', 'instructions', 'first INSERT', 'a row a second', 'one-row INSERT', 'COPY', 'WAL of COPY',
+    'an ID in Node', 'an ID in Python')
 {
     ok((any { $_->{contender} eq 'idgen' && index($_->{measure}, $measure) == 0 } @results),
         "it reports: $measure");

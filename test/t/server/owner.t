@@ -55,7 +55,8 @@ restores_ok($node, $inside, 'with SCHEMA idgen', '--no-owner');
 # What is neither the owner's business nor that of a role that may merely create things.
 $node->sql("CREATE ROLE guest; GRANT CREATE ON DATABASE $own TO guest");
 my @refused_to_all = (
-    q{SELECT idgen.claim(gen_random_uuid(), idgen.layout(), now())},
+    q{CREATE OR REPLACE FUNCTION idgen.release(token uuid, worker integer, replaces timestamptz, used_until timestamptz)
+      RETURNS boolean RETURN true},
     q{SELECT setval('idgen.spare_checkpoint', 1)},
     q{SELECT setval('idgen.seal_shape', 1)},
     q{UPDATE idgen.lease SET worker = 1},
