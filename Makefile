@@ -28,7 +28,7 @@ ADOPT = catalog dependents rebuild repair widen keys sequences references hazard
         diagnosis plan locks adopt adopt_all unadopt adoptable
 INSTALL_SQL = schema layout storage generate types configure triggers read registry status \
               search_path $(ADOPT:%=adopt/%) partitions/plan partitions/maintain \
-              foreign_keys close_schema default_privileges privileges
+              foreign_keys subscriptions close_schema default_privileges privileges
 STORED_SQL = schema layout storage types triggers privileges
 ROUTINE_FILES = $(patsubst %,sql/install/%.sql,$(filter-out $(STORED_SQL),$(INSTALL_SQL)))
 

@@ -14,8 +14,8 @@ endif
 ifneq ($(shell test $(PG_MAJOR) -ge 15 && echo ok),ok)
 $(error idgen needs PostgreSQL 15 or later, but $(PG_CONFIG) is of PostgreSQL $(PG_MAJOR): set PG_CONFIG to a later one)
 endif
-ifneq ($(shell test $(PG_MAJOR) -le 18 && echo ok),ok)
-$(warning idgen is untested on PostgreSQL $(PG_MAJOR), and may not build: it supports 15 to 18)
+ifneq ($(shell test $(PG_MAJOR) -le 19 && echo ok),ok)
+$(warning idgen is untested on PostgreSQL $(PG_MAJOR), and may not build: it supports 15 to 19)
 endif
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(wildcard $(PGXS)),)

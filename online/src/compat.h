@@ -6,16 +6,50 @@
 namespace idgen::online {
 
 inline void insert_index_entries(ResultRelInfo* target, TupleTableSlot* row, EState* executor) {
-#if PG_VERSION_NUM >= 160000
+#if PG_VERSION_NUM >= 190000
+  ExecInsertIndexTuples(target, executor, 0, row, NIL, nullptr);
+#elif PG_VERSION_NUM >= 160000
   ExecInsertIndexTuples(target, row, executor, false, false, nullptr, NIL, false);
 #else
   ExecInsertIndexTuples(target, row, executor, false, false, nullptr, NIL);
 #endif
 }
 
+// Does nothing if another transaction has deleted the row.
+inline void delete_row(Relation table, ItemPointer row) {
+  TM_FailureData failure{};
+#if PG_VERSION_NUM >= 190000
+  table_tuple_delete(table, row, GetCurrentCommandId(true), 0, SnapshotSelf, InvalidSnapshot, true,
+                     &failure);
+#else
+  table_tuple_delete(table, row, GetCurrentCommandId(true), SnapshotSelf, InvalidSnapshot, true,
+                     &failure, false);
+#endif
+}
+
+inline void write_out(Buffer page) {
+#if PG_VERSION_NUM >= 190000
+  LockBuffer(page, BUFFER_LOCK_SHARE_EXCLUSIVE);
+#else
+  LockBuffer(page, BUFFER_LOCK_SHARE);
+#endif
+  FlushOneBuffer(page);
+  LockBuffer(page, BUFFER_LOCK_UNLOCK);
+}
+
+// After the last TupleDescInitEntry().
+inline void finish_columns([[maybe_unused]] TupleDesc columns) {
+#if PG_VERSION_NUM >= 190000
+  TupleDescFinalize(columns);
+#endif
+}
+
 // Checks no right to the schema or the tablespace, and fires no event trigger.
 inline void define_index(Oid table, IndexStmt* index) {
-#if PG_VERSION_NUM >= 160000
+#if PG_VERSION_NUM >= 190000
+  DefineIndex(nullptr, table, index, InvalidOid, InvalidOid, InvalidOid, -1, false, false, true,
+              false, true);
+#elif PG_VERSION_NUM >= 160000
   DefineIndex(table, index, InvalidOid, InvalidOid, InvalidOid, -1, false, false, true, false,
               true);
 #else

@@ -152,9 +152,7 @@ void write_out_last_batch(Relation twin, int32 batch_rows) {
        left > 0 && table_scan_getnextslot(scan, BackwardScanDirection, row); --left) {
     const Buffer page = reinterpret_cast<HeapScanDesc>(scan)->rs_cbuf;
     if (page != written) {
-      LockBuffer(page, BUFFER_LOCK_SHARE);
-      FlushOneBuffer(page);
-      LockBuffer(page, BUFFER_LOCK_UNLOCK);
+      write_out(page);
       written = page;
     }
   }
@@ -293,7 +291,8 @@ Digest digest_of(Relation table, Relation twin, Snapshot snapshot) {
   Digest digest;
   TupleTableSlot* row = table_slot_create(table, nullptr);
   MemoryContext scratch = new_scratch();
-  TableScanDesc scan = table_beginscan(table, snapshot, 0, nullptr);
+  TableScanDesc scan =
+      table_beginscan_strat(table, snapshot, 0, nullptr, /*allow_strat=*/true, /*allow_sync=*/true);
   while (table_scan_getnextslot(scan, ForwardScanDirection, row)) {
     slot_getallattrs(row);
     uint64 hash = 0;
@@ -349,10 +348,7 @@ void mirror_key(const Tables& tables, Relation index, Relation twin_index, const
   }
   const List* stale = list_concat(own_rows, committed_rows);
   for (int i = 0; i < list_length(stale); ++i) {
-    TM_FailureData failure{};
-    table_tuple_delete(tables.twin, static_cast<ItemPointer>(list_nth(stale, i)),
-                       GetCurrentCommandId(true), SnapshotSelf, InvalidSnapshot, true, &failure,
-                       false);
+    delete_row(tables.twin, static_cast<ItemPointer>(list_nth(stale, i)));
   }
 }
 

@@ -135,6 +135,7 @@ IDGEN_SQL_FUNCTION(idgen_online_clone) {
     TupleDescInitEntry(columns, number, NameStr(narrow->attname), wide_type(narrow->atttypid), -1,
                        0);
   }
+  finish_columns(columns);
 
   const FormData_pg_class& original = *table->rd_rel;
   const Oid clone = heap_create_with_catalog(

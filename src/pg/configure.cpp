@@ -112,7 +112,7 @@ IDGEN_SQL_FUNCTION(idgen_guard_layout) {
   }
   apply(table, facts, change_in(event));
   CacheInvalidateRelcache(table);
-  return PointerGetDatum(nullptr);
+  return Datum{};
 }
 
 }  // namespace idgen::pg

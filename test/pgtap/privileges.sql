@@ -33,7 +33,7 @@ FROM (VALUES
     'EXECUTE', 'anyone'),
   ('procedure', 'adopt_all', 'EXECUTE', 'anyone'),
   ('type', 'snowflake snowflake_layout', 'USAGE', 'anyone'),
-  ('event trigger', 'idgen_guard_foreign_keys', NULL, 'nobody'),
+  ('event trigger', 'idgen_guard_foreign_keys idgen_guard_sequences', NULL, 'nobody'),
   ('operator', '= <> < <= > >=', NULL, 'nobody'),
   ('operator class', 'snowflake_layout_ops', NULL, 'nobody'),
   ('operator family', 'snowflake_layout_ops', NULL, 'nobody')

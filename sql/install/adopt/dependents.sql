@@ -22,8 +22,8 @@ BEGIN
                SELECT k.tableoid, k.oid, 0 FROM pg_constraint k
                WHERE k.conrelid = f.member AND attnum = ANY (k.conkey)) used (classid, objid, objsubid)
     JOIN pg_depend d ON (d.refclassid, d.refobjid, d.refobjsubid) = (used.classid, used.objid, used.objsubid)
-    WHERE d.deptype = 'n' AND d.classid = ANY (
-      '{pg_rewrite,pg_trigger,pg_policy,pg_proc,pg_attrdef,pg_publication_rel}'::regclass[])
+    WHERE d.deptype = 'n' AND (d.classid::regclass::text ^@ 'pg_propgraph' OR d.classid = ANY (
+      '{pg_rewrite,pg_trigger,pg_policy,pg_proc,pg_attrdef,pg_publication_rel}'::regclass[]))
   ), reached (classid, objid, origin, depth) AS (
     SELECT o.*, d.origin, 1 FROM direct d, idgen._whole_object(d.classid, d.objid) o
     UNION

@@ -141,6 +141,7 @@ QueryEnvironment* environment_for(Parse& parse) {
     for (const auto* field : items<Value>(table->fields)) {
       TupleDescInitEntry(shape, ++number, field->name, field->type, -1, 0);
     }
+    finish_columns(shape);
     auto* relation =
         static_cast<EphemeralNamedRelation>(palloc0(sizeof(EphemeralNamedRelationData)));
     relation->md = {pstrdup(table->name), InvalidOid, shape, ENR_NAMED_TUPLESTORE, 0};
@@ -183,9 +184,12 @@ Outcome check_query(Analysis& analysis, const Node* statement, const Names& name
   if (const ErrorData* today =
           attempt([&] { outcome.outputs = analyse_and_check(narrow, statement); })) {
     outcome.failure = today->message;
-    // That is what is left when a variable has been made bigint, and the function that takes it not.
-    if (today->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION && std::strstr(today->message, "bigint") != nullptr) {
-      report(analysis, analysis.touched, "uses", psprintf(" and fails already: %s. Create that function.", today->message));
+    // That is what is left when a variable has been made bigint, and the function that takes it
+    // not.
+    if (today->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION &&
+        std::strstr(today->message, "bigint") != nullptr) {
+      report(analysis, analysis.touched, "uses",
+             psprintf(" and fails already: %s. Create that function.", today->message));
     }
   } else if (findings() == before && (error->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
                                       error->sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION)) {

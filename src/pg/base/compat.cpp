@@ -21,9 +21,14 @@ namespace idgen::pg {
 void* named_shared_memory(const char* name, std::size_t size) {
   static std::size_t size_to_clear = 0;
   size_to_clear = size;
-  const auto clear = [](void* memory) { std::memset(memory, 0, size_to_clear); };
   bool found = false;
+#if PG_VERSION_NUM >= 190000
+  const auto clear = [](void* memory, void*) { std::memset(memory, 0, size_to_clear); };
+  return GetNamedDSMSegment(name, size, clear, &found, nullptr);
+#else
+  const auto clear = [](void* memory) { std::memset(memory, 0, size_to_clear); };
   return GetNamedDSMSegment(name, size, clear, &found);
+#endif
 }
 
 #else
@@ -97,6 +102,43 @@ void* named_shared_memory(const char* name, std::size_t size) {
 
 #endif
 
+void hook_table_opening(void (*opened)(PlannerInfo*, RelOptInfo*)) {
+  static const auto ours = opened;
+#if PG_VERSION_NUM >= 190000
+  static const auto next = build_simple_rel_hook;
+  build_simple_rel_hook = [](PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* entry) {
+    if (next != nullptr) {
+      next(root, rel, entry);
+    }
+    if (entry->rtekind == RTE_RELATION) {
+      ours(root, rel);
+    }
+  };
+#else
+  static const auto next = get_relation_info_hook;
+  get_relation_info_hook = [](PlannerInfo* root, Oid table, bool is_parent, RelOptInfo* rel) {
+    if (next != nullptr) {
+      next(root, table, is_parent, rel);
+    }
+    ours(root, rel);
+  };
+#endif
+}
+
+TimestampTz clamped_timestamptz(Oid type, Datum value) {
+#if PG_VERSION_NUM >= 190000
+  ErrorSaveContext overflow{};
+  NodeSetTag(&overflow, T_ErrorSaveContext);
+  auto* context = reinterpret_cast<Node*>(&overflow);
+  return type == DATEOID ? date2timestamptz_safe(DatumGetDateADT(value), context)
+                         : timestamp2timestamptz_safe(DatumGetTimestamp(value), context);
+#else
+  int overflow = 0;
+  return type == DATEOID ? date2timestamptz_opt_overflow(DatumGetDateADT(value), &overflow)
+                         : timestamp2timestamptz_opt_overflow(DatumGetTimestamp(value), &overflow);
+#endif
+}
+
 bool function_exists(List* name, List* argument_names, int count, Oid* types,
                      bool expand_variadic) {
   Oid unused = InvalidOid;
@@ -105,6 +147,9 @@ bool function_exists(List* name, List* argument_names, int count, Oid* types,
   Oid* declared = nullptr;
   const FuncDetailCode found =
       func_get_detail(name, NIL, argument_names, count, types, expand_variadic, true, false,
+#if PG_VERSION_NUM >= 190000
+                      &variadic_count,  // takes flags that are not needed
+#endif
                       &unused, &unused, &returns_set, &variadic_count, &unused, &declared, nullptr);
   return found != FUNCDETAIL_NOTFOUND && found != FUNCDETAIL_MULTIPLE;
 }

@@ -5,6 +5,17 @@
 
 #include "pg/base/postgres_api.h"
 
+extern "C" {
+#include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
+#include "utils/arrayaccess.h"
+#include "utils/date.h"
+#if PG_VERSION_NUM >= 190000
+#include "commands/sequence_xlog.h"
+#include "nodes/miscnodes.h"
+#endif
+}
+
 // These minor releases brought GUC_ALLOW_IN_PARALLEL. Without it, a parallel query that loads the
 // library loses the server's settings.
 #if PG_VERSION_NUM < 160000
@@ -25,6 +36,21 @@ namespace idgen::pg {
 
 // A few bytes of shared memory, zero at first, that need no preloading.
 [[nodiscard]] void* named_shared_memory(const char* name, std::size_t size);
+
+// A tranche of lightweight locks is made once, and attached in each process.
+[[nodiscard]] inline int new_tranche([[maybe_unused]] const char* name) {
+#if PG_VERSION_NUM >= 190000
+  return LWLockNewTrancheId(name);
+#else
+  return LWLockNewTrancheId();
+#endif
+}
+
+inline void attach_tranche([[maybe_unused]] int tranche, [[maybe_unused]] const char* name) {
+#if PG_VERSION_NUM < 190000
+  LWLockRegisterTranche(tranche, name);
+#endif
+}
 
 // For entries that begin with a key of plain bytes.
 template <typename Entry>
@@ -87,7 +113,9 @@ inline void give_empty_storage(Relation table) {
 
 [[nodiscard]] inline IndexScanDesc begin_index_scan(Relation table, Relation index,
                                                     Snapshot snapshot, int keys) {
-#if PG_VERSION_NUM >= 180000
+#if PG_VERSION_NUM >= 190000
+  return index_beginscan(table, index, snapshot, nullptr, keys, 0, SO_NONE);
+#elif PG_VERSION_NUM >= 180000
   return index_beginscan(table, index, snapshot, nullptr, keys, 0);
 #else
   return index_beginscan(table, index, snapshot, keys, 0);
@@ -153,6 +181,39 @@ inline bool walk_raw_children(Node* node, bool (*walker)(Node*, void*)) {
 #else
 #define IDGEN_COMPILED_BY(function) (function)->fn_xmin
 #endif
+
+// Has the planner call this whenever it has opened a table. Once for each process.
+void hook_table_opening(void (*opened)(PlannerInfo*, RelOptInfo*));
+
+// Of a timestamp or a date. A time beyond the range of timestamptz becomes infinite.
+[[nodiscard]] TimestampTz clamped_timestamptz(Oid type, Datum value);
+
+// For an array of a type of variable length, whose elements are taken in order.
+class ArrayReader {
+ public:
+#if PG_VERSION_NUM >= 190000
+  explicit ArrayReader(AnyArrayType* array) {
+    array_iter_setup(&place_, array, -1, false, TYPALIGN_INT);
+  }
+  Datum next(bool* is_null) { return array_iter_next(&place_, is_null, index_++); }
+#else
+  explicit ArrayReader(AnyArrayType* array) { array_iter_setup(&place_, array); }
+  Datum next(bool* is_null) {
+    return array_iter_next(&place_, is_null, index_++, -1, false, TYPALIGN_INT);
+  }
+#endif
+
+ private:
+  array_iter place_{};
+  int index_ = 0;
+};
+
+// After the last TupleDescInitEntry().
+inline void finish_columns([[maybe_unused]] TupleDesc columns) {
+#if PG_VERSION_NUM >= 190000
+  TupleDescFinalize(columns);
+#endif
+}
 
 // Whether a call with arguments of these types would find exactly one function.
 [[nodiscard]] bool function_exists(List* name, List* argument_names, int count, Oid* types,

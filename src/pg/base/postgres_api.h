@@ -77,10 +77,20 @@ extern "C" {
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
+#include "utils/tuplestore.h"
 #include "utils/uuid.h"
 #include "utils/varlena.h"
+#include "utils/wait_event.h"
 }
 #pragma GCC diagnostic pop
+
+// With assertions on, PostgreSQL's own form takes no pointer to const.
+#ifdef USE_ASSERT_CHECKING
+#undef castNode
+#define castNode(type, node)             \
+  static_cast<type*>(static_cast<void*>( \
+      castNodeImpl(T_##type, const_cast<void*>(static_cast<const void*>(node)))))
+#endif
 
 // Opens the definition of a function that SQL can call.
 #define IDGEN_SQL_FUNCTION(name) \

@@ -1,4 +1,5 @@
 #include "pg/runtime/shared_memory.h"
+#include "pg/base/compat.h"
 
 #include <algorithm>
 #include <array>
@@ -34,7 +35,7 @@ SharedArea attached{};
 Directory* directory = nullptr;
 
 void create_area(Anchor& anchor) {
-  anchor.tranche = LWLockNewTrancheId();
+  anchor.tranche = new_tranche(kName);
   dsa_area* area = dsa_create(anchor.tranche);
   anchor.area = dsa_get_handle(area);
   anchor.directory = dsa_allocate0(area, sizeof(Directory));
@@ -64,7 +65,7 @@ Anchor find_or_create_area() {
 const SharedArea& shared_area() {
   if (attached.area == nullptr) {
     const Anchor anchor = find_or_create_area();
-    LWLockRegisterTranche(anchor.tranche, kName);
+    attach_tranche(anchor.tranche, kName);
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
     dsa_area* area = dsa_attach(anchor.area);
     dsa_pin_mapping(area);

@@ -22,7 +22,7 @@ struct LockedPage {
 // What sequence.c keeps in a page's special space. It has no header that says so.
 constexpr std::uint32_t kSequenceMagic = 0x1717;
 
-LockedPage lock_page(Relation sequence, int mode) {
+LockedPage lock_page(Relation sequence, decltype(BUFFER_LOCK_SHARE) mode) {
   IDGEN_ASSERT(sequence->rd_rel->relkind == RELKIND_SEQUENCE);
   const Buffer buffer = ReadBuffer(sequence, 0);
   LockBuffer(buffer, mode);

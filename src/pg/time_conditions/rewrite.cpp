@@ -27,8 +27,6 @@ namespace {
 Oid timestamp_function = InvalidOid;
 Oid layout_table = InvalidOid;
 
-get_relation_info_hook_type next_hook = nullptr;
-
 // "snowflake_timestamp(key) OP time", where the B-tree strategy names OP.
 struct TimeCondition {
   Node* key;
@@ -263,10 +261,7 @@ void rewrite_union(PlannerInfo* root, RelOptInfo* parent) {
   parent->baserestrictinfo = restrictions;
 }
 
-void on_relation_opened(PlannerInfo* root, Oid relation, bool is_parent, RelOptInfo* rel) {
-  if (next_hook != nullptr) {
-    next_hook(root, relation, is_parent, rel);
-  }
+void on_relation_opened(PlannerInfo* root, RelOptInfo* rel) {
   if (root->glob->relationOids == NIL || !list_member_oid(root->glob->relationOids, layout_table)) {
     return;
   }
@@ -282,14 +277,12 @@ void on_relation_opened(PlannerInfo* root, Oid relation, bool is_parent, RelOptI
 
 // Converts as the comparison operators do: a time beyond the range of timestamptz becomes infinite.
 TimestampTz time_argument(FunctionCallInfo fcinfo) {
-  int overflow = 0;
-  switch (get_fn_expr_argtype(fcinfo->flinfo, 0)) {
+  switch (const Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0)) {
     case TIMESTAMPTZOID:
       return PG_GETARG_TIMESTAMPTZ(0);
     case TIMESTAMPOID:
-      return timestamp2timestamptz_opt_overflow(PG_GETARG_TIMESTAMP(0), &overflow);
     case DATEOID:
-      return date2timestamptz_opt_overflow(PG_GETARG_DATEADT(0), &overflow);
+      return clamped_timestamptz(type, PG_GETARG_DATUM(0));
     default:
       ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
               errmsg("argument must be a timestamptz, a timestamp or a date"));
@@ -303,19 +296,18 @@ IDGEN_SQL_FUNCTION(idgen_timestamp_support) {
   auto* request = reinterpret_cast<SupportRequestSimplify*>(PG_GETARG_POINTER(0));
   if (!IsA(request, SupportRequestSimplify) || request->root == nullptr ||
       request->root->glob == nullptr) {
-    PG_RETURN_POINTER(nullptr);
+    return Datum{};
   }
   const bool first_call = layout_table == InvalidOid;
   layout_table = relations().stored_layout;
   timestamp_function = request->fcall->funcid;
   if (first_call) {
-    next_hook = get_relation_info_hook;
-    get_relation_info_hook = on_relation_opened;
+    hook_table_opening(on_relation_opened);
   }
   // This marks the plan for the hook, and has it made again if the layout changes.
   PlannerGlobal* plan = request->root->glob;
   plan->relationOids = list_append_unique_oid(plan->relationOids, layout_table);
-  PG_RETURN_POINTER(nullptr);
+  return Datum{};
 }
 
 IDGEN_SQL_FUNCTION(idgen_first_id) {

@@ -10,6 +10,7 @@
 #include <bit>
 #include <cstring>
 
+#include "pg/base/compat.h"
 #include "pg/base/postgres_api.h"
 
 extern "C" {
@@ -174,13 +175,12 @@ IDGEN_SQL_FUNCTION(snowflake_from_token) {
 
   AnyArrayType* keys = PG_GETARG_ANY_ARRAY_P(2);
   const int count = ArrayGetNItems(AARR_NDIM(keys), AARR_DIMS(keys));
-  array_iter iterator;
-  array_iter_setup(&iterator, keys);
+  ArrayReader reader(keys);
   std::optional<std::int64_t> id;
   for (int i = 0; i < count; ++i) {
     CHECK_FOR_INTERRUPTS();
     bool is_null = false;
-    const Datum element = array_iter_next(&iterator, &is_null, i, -1, false, TYPALIGN_INT);
+    const Datum element = reader.next(&is_null);
     if (is_null) {
       continue;
     }

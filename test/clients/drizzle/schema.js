@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm';
-import { bigint, pgSequence, pgTable, text } from 'drizzle-orm/pg-core';
+import { bigint, pgTable, text } from 'drizzle-orm/pg-core';
 
 export const orders = pgTable('orders', {
   id: bigint({ mode: 'bigint' }).primaryKey().default(sql`next_snowflake()`),
@@ -10,7 +10,6 @@ export const invoices = pgTable('invoices', {
   id: bigint({ mode: 'bigint' }).primaryKey().default(sql`next_snowflake()`),
   note: text(),
 });
-export const oldInvoiceKeys = pgSequence('invoices_id_seq');
 
 export const lines = pgTable('lines', {
   invoice: bigint({ mode: 'bigint' }).references(() => invoices.id),

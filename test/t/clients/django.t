@@ -28,7 +28,7 @@ $app->run(@admin, qw(dumpdata --output rows.json));
 my $keys = 'SELECT id FROM shop_order UNION ALL SELECT id FROM shop_invoice ORDER BY id';
 my $dumped = $app->sql($keys);
 $app->sql($app->run(@admin, qw(sqlsequencereset shop)));
-is($app->sql(q{SELECT nextval('shop_invoice_id_seq')}), 2, 'sqlsequencereset leaves the old sequence with small keys');
+ok(!eval { $app->sql(q{SELECT nextval('shop_invoice_id_seq')}) } && $@ =~ /reached\ maximum/x, 'sqlsequencereset does not revive the old sequence');
 
 $app->run(@admin, qw(migrate shop 0001));
 is($app->sql(q{INSERT INTO shop_invoice (note) VALUES ('') RETURNING id = lastval()}), 't',

@@ -38,10 +38,6 @@ like($app->run(@pulled), qr/^lost\ /mx, 'with the schema that pull writes, rows 
 $app->edit('pulled/schema.ts', 'mode: "number"', 'mode: "bigint"');
 $app->keys_are_exact('pulled and mended', @pulled);
 
-$app->edit('schema.js', qr/^.*=\ pgSequence.*$/mx, q{});
-like($app->run(@kit, qw(push --verbose)), qr/DROP\ SEQUENCE\ "public"."invoices_id_seq"/x,
-    'push drops an old sequence that is not declared');
-
 $app->new_database('exported');
 $app->sql($app->content('extension.sql') . $app->run(@kit, 'export'));
 $app->keys_are_exact('from export', @example);

@@ -42,8 +42,8 @@ $app->keys_are_exact('from structure.sql', qw(rake example));
 
 $app->use_database('shop');
 $app->run(qw(rake db:fixtures:load));
-is($app->sql(q{SELECT id, nextval('invoices_id_seq') FROM invoices}), '129000000000000001|2',
-    'loading fixtures leaves the old sequence with small keys');
+is($app->sql('SELECT id FROM invoices'), '129000000000000001', 'fixtures load');
+ok(!eval { $app->sql(q{SELECT nextval('invoices_id_seq')}) } && $@ =~ /reached\ maximum/x, 'and do not revive the old sequence');
 $app->run(qw(rake db:migrate VERSION=1));
 is($app->sql('INSERT INTO invoices DEFAULT VALUES RETURNING id = lastval()'), 't', 'the migrations can be reversed');
 

@@ -3,6 +3,7 @@ use strict;
 use warnings;
 use IdgenTest;
 use ReleaseTest qw(install_this_tree release_postgres);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my $bindir = release_postgres();
@@ -15,12 +16,17 @@ SELECT idgen.adopt(tbl, col) FROM idgen.adoptable;
 CREATE TABLE waiting (id bigserial PRIMARY KEY, twice bigint GENERATED ALWAYS AS (abs(id)) STORED);
 CREATE TABLE late (id bigserial PRIMARY KEY);
 SELECT idgen.adopt('late', 'id');
+CREATE TABLE wrong (tenant bigint DEFAULT abs(1), id bigserial, number bigserial, PRIMARY KEY (tenant, id));
+SELECT idgen.adopt('wrong', col) FROM unnest('{tenant,id,number}'::name[]) col;
 CREATE VIEW states AS SELECT * FROM idgen.adoptable;
 CREATE VIEW trial AS SELECT idgen.adopt('waiting', 'id', dry_run => true);
 SQL
 install_this_tree($bindir);
 $node->restart;
 $node->sql('ALTER EXTENSION idgen UPDATE');
+
+my ($search) = slurp_file('CHANGELOG.md') =~ /^```sql\n(.*?);\n```/msx;
+is($node->sql("$search ORDER BY col; DROP TABLE wrong"), "wrong|number\nwrong|tenant", 'the changelog finds the columns that were no generated keys');
 
 is($node->sql(q{SELECT string_agg(state, ',') FROM states}), 'adopted,adopted,adopted,ready', 'a view on idgen.adoptable goes on');
 like($node->sql('TABLE trial'), qr/SET\ DEFAULT/x, 'and so does one on a function that has gained arguments');

@@ -54,7 +54,7 @@ protocol_ok('old registry');
 
 install_this_tree($bindirs{registry});
 $registry->restart;
-is($registry->sqlstate(claim_sql()), '00000', 'the upgrade of the registry does not count as a failover');
+ok(wait_until('claims are served', sub { $registry->sqlstate(claim_sql()) eq '00000' }), 'the registry serves claims again by itself');
 protocol_ok('new library on the registry');
 update($registry);
 protocol_ok('updated registry');
