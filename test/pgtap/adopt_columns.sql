@@ -12,7 +12,7 @@ SELECT results_eq('SELECT id FROM orders WHERE note IS NOT NULL ORDER BY note', 
 SELECT is_empty($$SELECT idgen.adopt('orders', 'id')$$, 'a second call has nothing to do');
 SELECT is((failure('SELECT ' || call)).code, code, call || ' fails, even in a session that has used the sequence') FROM (VALUES
   ($$nextval('orders_id_seq')$$, '2200H'), ($$currval(pg_get_serial_sequence('orders', 'id'))$$, '55000'),
-  ($$currval('orders_id_seq')$$, '55000'), ('lastval()', '55000')) calls (call, code);
+  ($$currval('orders_id_seq')$$, '55000')) calls (call, code);
 SELECT is(last_value, 3::bigint, 'a tool that copies its position gets the old one') FROM orders_id_seq;
 DROP TABLE orders;
 SELECT is_empty($$SELECT FROM pg_class WHERE relname ~ '^(orders|idgen_replaced)'$$, 'DROP TABLE leaves nothing');

@@ -21,7 +21,7 @@ SELECT pg_stat_get_xact_numscans('app.heap'::regclass) AS scans \gset
 CREATE TEMPORARY VIEW listed AS SELECT * FROM idgen.adoptable WHERE tbl::text ~ '^"?app';
 
 -- First, as a function is compiled at its first call.
-SET LOCAL standard_conforming_strings = off;
+SELECT set_config('standard_conforming_strings', (current_setting('server_version_num')::integer >= 190000)::text, true) \gset
 SET LOCAL quote_all_identifiers = on;
 SELECT is((SELECT string_agg(left(state, 1), '') FROM listed), 'brarnrn',
   'settings for literals and quoting play no part');

@@ -214,7 +214,8 @@ void report_unchecked(Analysis& analysis, const char* reason) {
     function.subject = pnstrdup(analysis.subject, trigger + 1 - analysis.subject);
   }
   for (int id = -1; (id = bms_next_member(ids, id)) >= 0;) {
-    add_finding(function, id, false, psprintf("was not checked: %s. Test it with large keys.", reason));
+    add_finding(function, id, false,
+                psprintf("was not checked: %s. Test it with large keys.", reason));
   }
 }
 

@@ -46,7 +46,8 @@ SET SESSION AUTHORIZATION mover;
 SET DateStyle = 'SQL, DMY';
 SET extra_float_digits = -3;
 SET default_tablespace = spare;
-SET standard_conforming_strings = off;
+UPDATE pg_catalog.pg_settings SET setting = 'off'
+WHERE name = 'standard_conforming_strings' AND pg_catalog.current_setting('server_version_num')::integer < 190000;
 SQL
 my %ways = (
     by_key => 'SELECT idgen.adopt(tbl, col, widen => true) FROM idgen.adoptable',

@@ -64,7 +64,8 @@ app_sql($node, <<~"SQL", $db);
     CREATE DOMAIN pg_temp.name AS pg_catalog.name CHECK (decoy() IS NULL);
     CREATE DOMAIN public.text AS pg_catalog.text CHECK (decoy() IS NULL);
     SET search_path = public, pg_temp, idgen, pg_catalog;
-    SET standard_conforming_strings = off;
+    UPDATE pg_catalog.pg_settings SET setting = 'off'
+    WHERE name = 'standard_conforming_strings' AND pg_catalog.current_setting('server_version_num')::integer < 190000;
     SET transform_null_equals = on;
     SET array_nulls = off;
     BEGIN ISOLATION LEVEL SERIALIZABLE;
