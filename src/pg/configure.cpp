@@ -52,6 +52,9 @@ LayoutPlan::Action apply(Relation table, const LayoutFacts& facts, const LayoutC
       if (!facts.frozen) {
         check_new_layout(plan.layout);
       }
+      if (facts.row && *facts.row != plan.layout) {
+        note_layout_replaced();
+      }
       replace_rows(table, plan.layout);
       break;
     case LayoutPlan::kAddRow:

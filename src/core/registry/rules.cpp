@@ -22,8 +22,8 @@ EraRow latest_of(std::span<const EraRow> eras) {
 }  // namespace
 
 ClaimPlan plan_claim(std::span<const Grant> grants, std::span<const LocalRow> own,
-                     const Nonce& token, WorkerRange range, const Era& era, UnixMs now,
-                     Millis ttl) {
+                     const Nonce& token, WorkerRange range, const Era& era, UnixMs now, Millis ttl,
+                     std::optional<Worker> reserved) {
   const auto granted = [&](const Lease& lease) {
     IDGEN_ASSERT(range.contains(lease.worker));
     return ClaimPlan{Outcome::kGranted, {lease, now, era.began, token}};
@@ -48,7 +48,7 @@ ClaimPlan plan_claim(std::span<const Grant> grants, std::span<const LocalRow> ow
     while (grant != grants.end() && grant->lease.worker < worker) {
       ++grant;
     }
-    if (live.has_number(worker)) {
+    if (live.has_number(worker) || worker == reserved) {
       continue;
     }
     const bool has_grant = grant != grants.end() && grant->lease.worker == worker;

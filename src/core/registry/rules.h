@@ -44,7 +44,8 @@ struct ClaimPlan {
 // is all of idgen.lease: a number that the registry's database issues under is not granted.
 [[nodiscard]] ClaimPlan plan_claim(std::span<const Grant> grants, std::span<const LocalRow> own,
                                    const Nonce& token, WorkerRange range, const Era& era,
-                                   UnixMs now, Millis ttl);
+                                   UnixMs now, Millis ttl,
+                                   std::optional<Worker> reserved = std::nullopt);
 
 // Empty if the caller has lost the lease. `replaces` is the end of the lease that it holds.
 [[nodiscard]] std::optional<Grant> plan_renewal(const Grant& stored, std::span<const LocalRow> own,

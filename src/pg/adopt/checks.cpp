@@ -131,6 +131,25 @@ void check_sequence_call(Analysis& analysis, const FuncExpr* call) {
   }
 }
 
+// The sum of integers is a bigint, and that of bigints a numeric, whose division keeps the
+// fraction.
+void check_dividend(Analysis& analysis, Node* dividend, const Scope& scope) {
+  const Oid function = IsA(dividend, Aggref) ? castNode(Aggref, dividend)->aggfnoid : InvalidOid;
+  if (function != F_SUM_INT2 && function != F_SUM_INT4 && function != F_SUM_INT8) {
+    return;
+  }
+  auto* summed = as_node(linitial_node(TargetEntry, castNode(Aggref, dividend)->args)->expr);
+  const Bitmapset* ids = flow_of(analysis, summed, scope).ids;
+  for (int id = kAnyId; (id = bms_next_member(ids, id)) >= 0;) {
+    const Column& column = *items<Column>(analysis.columns)[id];
+    if (is_narrow(get_atttype(column.table, column.number))) {
+      report(
+          analysis, bms_make_singleton(id), "divides the sum of",
+          ", which would no longer give a whole number. If it is no reference, name it in leave.");
+    }
+  }
+}
+
 void check_operator(Analysis& analysis, Oid oid, const List* operands, bool on_elements,
                     const Scope& scope) {
   if (list_length(operands) != 2) {
@@ -151,6 +170,9 @@ void check_operator(Analysis& analysis, Oid oid, const List* operands, bool on_e
           psprintf(" the operator %s, which will not exist for %s and %s. Change that expression.",
                    name, format_type_be(wide.types[0]), format_type_be(right)));
     }
+  }
+  if (std::strcmp(name, "/") == 0) {
+    check_dividend(analysis, items(operands)[0], scope);
   }
   if (form->oprresult != BOOLOID) {
     return;

@@ -5,10 +5,12 @@
 #include "pg/base/compat.h"
 #include "pg/base/locks.h"
 #include "pg/base/row_builder.h"
+#include "pg/keeper/keeper.h"
 #include "pg/registry/tables.h"
 #include "pg/runtime/settings.h"
 #include "pg/runtime/worker_config.h"
 #include "pg/storage/frozen_layout.h"
+#include "pg/storage/sequence_page.h"
 #include "pg/storage/stored_layout.h"
 #include "pg/types/layout_errors.h"
 #include "pg/types/layout_type.h"
@@ -95,6 +97,46 @@ Era admit(const RegistryTables& tables, TimestampTz holder_clock) {
   return tables.era();
 }
 
+// The number of this server's lease, if another registry has granted it.
+std::optional<Worker> number_from_elsewhere(const RegistryTables& tables) {
+  const auto lease = keeper_status(database_layout(), {}).lease;
+  const auto is_it = [&](const Grant& grant) {
+    return grant.lease.worker == lease->worker &&
+           (grant.lease.from == lease->from || grant.lease.until == lease->until);
+  };
+  if (!lease || lease->until <= wall_ms() || std::ranges::any_of(tables.grants(), is_it)) {
+    return std::nullopt;
+  }
+  return lease->worker;
+}
+
+// What idgen.worker_id has all databases of the server issue under, though no row here may say so.
+std::optional<Worker> servers_number() {
+  const WorkerConfig config = server_worker_config().value_or({});
+  if (config.uses_registry) {
+    return std::nullopt;
+  }
+  const auto range =
+      config.constraint.worker_id ? config.constraint.range_in(database_layout()) : std::nullopt;
+  return range ? std::optional{range->first} : std::nullopt;
+}
+
+// Its grants would overlap those of the registry from which it has its own number.
+void refuse_if_fleet_member(const RegistryTables& tables) {
+  if (!server_worker_config().value_or({}).uses_registry || !number_from_elsewhere(tables)) {
+    return;
+  }
+  const auto checkpoints =
+      SequencePair::open(relations().checkpoint, relations().spare_checkpoint, AccessShareLock);
+  const bool has_issued = SequencePage(checkpoints.first).read() > 1;
+  checkpoints.close();
+  if (has_issued) {
+    raise_error({ErrorCode::kRegistryUnusable,
+                 "This database has its own worker number from another registry.",
+                 "Lease from that registry."});
+  }
+}
+
 void set_until_commit(const char* name, const char* value) {
   set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
 }
@@ -167,12 +209,16 @@ IDGEN_SQL_FUNCTION(idgen_claim) {
   require_fleet_layout(relations(), layout);
   // A server that moves onto the registry in its own database asks for the number that it has.
   const bool may_share = optional_number(6) && server_worker_config().value_or({}).uses_registry;
+  if (!optional_number(6)) {
+    refuse_if_fleet_member(tables);
+  }
+  const auto reserved = servers_number();
   AdvisoryLock::of_claims().take_or_raise(kRegistryLockWait);
   // A late renewal can revive the chosen number until it is locked, so plan again after that.
   for (std::optional<Worker> locked;;) {
     const auto own = tables.hold_database();
     const ClaimPlan plan = plan_claim(tables.grants(), may_share ? own.first(0) : own, token,
-                                      *range, era, wall_ms(), ttl);
+                                      *range, era, wall_ms(), ttl, reserved);
     if (plan.outcome != ClaimPlan::Outcome::kGranted) {
       raise_refused_claim(plan, *range);
     }
@@ -195,7 +241,7 @@ IDGEN_SQL_FUNCTION(idgen_renew) {
   const Millis ttl = granted_ttl(PG_GETARG_INTERVAL_P(5));
   RegistryTables tables = begin_request("idgen.renew()");
   const Era era = admit(tables, PG_GETARG_TIMESTAMPTZ(4));
-  auto grant = tables.lock(worker);
+  auto grant = worker == servers_number() ? std::nullopt : tables.lock(worker);
   if (grant) {
     grant = plan_renewal(*grant, tables.hold_database(), hash_of_token(PG_GETARG_DATUM(0)),
                          to_unix_ms(PG_GETARG_TIMESTAMPTZ(2)), nonce_from_datum(PG_GETARG_DATUM(3)),

@@ -15,6 +15,8 @@
 namespace idgen::pg {
 namespace {
 
+FullTransactionId other_layout_replaced_in{};
+
 constexpr Error kLocked{ErrorCode::kBusy, "The layout is locked, or is being changed."};
 
 // The pair is idgen.seal_epoch and idgen.seal_shape.
@@ -38,7 +40,8 @@ bool shows_signs_of_use(const Relations& found) {
 void check_freezable(Relation table, const LayoutFacts& facts, const Layout& layout) {
   // A rollback would bring back the old row, beside an ID of the new layout.
   const SubTransactionId replaced = storage_replaced_in(table);
-  if (facts.row && replaced != InvalidSubTransactionId && replaced != table->rd_createSubid) {
+  if (facts.row && replaced != InvalidSubTransactionId && replaced != table->rd_createSubid &&
+      FullTransactionIdEquals(other_layout_replaced_in, GetTopFullTransactionId())) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("cannot issue the first ID in the transaction that replaces another layout"),
             errhint("Commit idgen.configure() first."));
@@ -177,6 +180,8 @@ LayoutFacts read_layout_facts(const Relations& relations, Relation table,
   facts.used = facts.frozen || shows_signs_of_use(relations);
   return facts;
 }
+
+void note_layout_replaced() { other_layout_replaced_in = GetTopFullTransactionId(); }
 
 void check_new_layout(const Layout& layout) {
   check_can_generate(layout);

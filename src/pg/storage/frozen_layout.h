@@ -40,4 +40,7 @@ Result<> require_layout(const Relations& relations, const Layout& layout,
 
 [[nodiscard]] Error other_layout_error(const Layout& own, const Layout& wanted);
 
+// This transaction has removed the row of another layout, which a rollback would bring back.
+void note_layout_replaced();
+
 }  // namespace idgen::pg

@@ -72,6 +72,7 @@ CREATE TEMPORARY TABLE breaking (setup, expected) AS VALUES
   ('CREATE VIEW v AS SELECT buyer::smallint FROM orders', 'View shop.v casts shop.orders.buyer'),
   ('CREATE VIEW v AS SELECT id AS k FROM customers; CREATE VIEW w AS SELECT note(k) FROM v', 'View shop.w passes'),
   ('CREATE VIEW v AS SELECT id::real FROM customers', 'casts .* to real'),
+  ('ALTER TABLE customers ADD raised_by integer; CREATE VIEW v AS SELECT sum(raised_by) / count(*) FROM customers', 'divides the sum'),
   ('CREATE POLICY p ON orders USING (note(buyer) > 0)', 'Policy p .* passes'),
   ('CREATE INDEX ON customers (note(id))', 'Index .* passes'),
   ('ALTER TABLE customers ADD CHECK (note(id) > 0)', 'Constraint .* passes'),

@@ -37,7 +37,7 @@ is($app->sql(q{INSERT INTO shop_invoice (note) VALUES ('') RETURNING id = lastva
 $app->new_database('loaded');
 $app->run(@admin, @{$_}) for ['migrate'], [qw(loaddata rows.json)];
 is($app->sql($keys), $dumped, 'loaddata restores every key');
-is($app->sql(q{SELECT nextval('shop_invoice_id_seq')}), 1, 'and leaves the old sequence alone too');
+ok(!eval { $app->sql(q{SELECT nextval('shop_invoice_id_seq')}) } && $@ =~ /reached\ maximum/x, 'and does not revive it either');
 
 my $adoption = 'shop/migrations/0003_adopt.py';
 my $whole    = $app->edit($adoption, qr/state_operations=.*?^\ {12}\],/msx, q{});

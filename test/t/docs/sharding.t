@@ -19,6 +19,7 @@ for my $n (0, 1) {
     $nodes[$n]->sql($table);
 }
 
+$merge = 'cd ' . PostgreSQL::Test::Utils::tempdir() . " && $merge";
 local @ENV{qw(SHARD MERGED)} = map { $_->connstr('postgres') } @nodes;
 is(system('bash', '-c', $merge), 0, 'a shard is merged');
 isnt(system('bash', '-c', $merge), 0, 'but not twice');

@@ -47,4 +47,15 @@ $node->sql(claim_sql($hour), 'failing') for 1 .. 20;
 $standby->promote;
 cmp_ok(issuing_worker($standby, 'failing'), '>', 20, 'after a failover it draws above the grants that were lost');
 
+my $numbered = new_node('numbered', conf => 'idgen.worker_id = 0');
+my $lease    = "SELECT * FROM idgen.claim($token, idgen.layout(), clock_timestamp()) \\gset\n";
+is($numbered->sql("$lease SELECT :worker"), 1, "the server's fixed number is passed over, even before the first ID");
+reconfigure($numbered, 'idgen.worker_id' => 1);
+is($numbered->sqlstate("$lease SELECT idgen.renew($token, :worker, :'valid_until', gen_random_uuid(), clock_timestamp())"),
+    'SF010', 'and a lease is not renewed once the server has been given its number');
+
+my $member = new_generator('member', new_registry('registry'));
+await_worker($member);
+like($member->error(claim_sql()), qr/SN007.*another\ registry/sx, 'a member of a fleet sends clients to its registry');
+
 done_testing;

@@ -59,8 +59,7 @@ ok(fits_layout($session->query_safe('SELECT next_snowflake(); COMMIT')), 'an old
 start_afresh();
 my $id = $node->sql("BEGIN; $configure SELECT next_snowflake(); ROLLBACK") =~ s/\s//grx;
 $node->await_permit_end;
-like($node->error('SELECT next_snowflake()'), qr/SN005.*HINT:.*configure/sx,
-    'a migration that issued an ID and rolled back does not leave the default in force');
+ok(fits_layout($node->sql('SELECT next_snowflake()')), 'a migration that issued an ID and rolled back leaves its layout in force');
 $node->sql($configure);
 ok(fits_layout($id), 'and can be run again');
 $session->quit;

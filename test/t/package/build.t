@@ -26,8 +26,8 @@ sub warnings_for {
         qq{#!/bin/sh\n[ "\$1" = --version ] && echo 'PostgreSQL $version' || exec '$ENV{PG_CONFIG}' "\$@"\n});
     return shell('make -C "$1" --silent PG_CONFIG=./later_pg_config regress-inputs', $tree);
 }
-like(warnings_for($_), qr/untested\ on\ PostgreSQL\ \d\d,/x, "$_ is said to be untested") for qw(19beta1 20.1);
-is(warnings_for('18.1'), q{}, '18 is not');
+like(warnings_for($_), qr/untested\ on\ PostgreSQL\ \d\d,/x, "$_ is said to be untested") for qw(20beta1 21.1);
+is(warnings_for('19.1'), q{}, '19 is not');
 
 write_file("$tree/src/core/impure.cpp", qq{#include "postgres.h"\n});
 like(refusal('src/core/impure.o'), qr/postgres[.]h:\ No\ such\ file/x, 'the core cannot include PostgreSQL');
