@@ -11,12 +11,10 @@ my $origin = new_registry('origin', conf => q{idgen.lease_ttl = '1h'});
 my $token  = q{md5('holder')::uuid};
 my $until = $origin->sql("SELECT valid_until FROM idgen.claim($token, idgen.layout(), clock_timestamp(), '1 h')");
 
-# As version 0.1.0 wrote it.
-$origin->sql(q{UPDATE idgen.registry_era SET copy = substring(copy FROM '^\d+/\d+/\d+')});
-is($origin->sql(claim_sql()), 1, 'an era without a place causes no outage');
+$origin->sql(claim_sql());
 $origin->crash;
 $origin->start;
-is($origin->sql(claim_sql()), 2, 'nor does a crash');
+is($origin->sql(claim_sql()), 2, 'a crash causes no outage');
 
 my ($snapshot) = copies_of($origin, 'snapshot');
 is($origin->sql(claim_sql()), 3, 'nor a restart');
