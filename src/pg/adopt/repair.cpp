@@ -24,7 +24,8 @@ Relation open_own(Oid table) {
 
 void freeze_page(Page page) {
   const TransactionId rewrite = GetCurrentTransactionIdIfAny();
-  for (OffsetNumber place = FirstOffsetNumber; place <= PageGetMaxOffsetNumber(page); ++place) {
+  const OffsetNumber last = PageGetMaxOffsetNumber(page);
+  for (OffsetNumber place = FirstOffsetNumber; place <= last; ++place) {
     ItemId item = PageGetItemId(page, place);
     auto* row =
         ItemIdIsNormal(item) ? reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item)) : nullptr;

@@ -99,6 +99,7 @@ bool is_string(const Node* node) {
 
 // Analysing '{1}'::some_domain[] would run the domain's check, so strings become nulls. The names
 // of sequences are needed, and are made plain text.
+// NOLINTNEXTLINE(misc-no-recursion): the walker checks the stack.
 bool blank_strings(Node* node,
                    void* /*context*/) {  // NOLINT(misc-no-recursion): the walker checks the stack
   if (node == nullptr) {
