@@ -18,6 +18,9 @@ sub is_rising {
 my @clients = connected($url);
 my $own     = $node->sql('SELECT next_snowflakes(20000)', 'app');
 for my $client (@clients) {
+    $client->ask('clock -1000');
+    like($client->ask('next 1'), qr/\Aerror\ SF001/x, "$client->{name}: no ID lies before the lease");
+    $client->ask('clock 0');
     is_rising([ $client->ids('next 20000') ], 20_000, "$client->{name}: IDs rise");
     is(scalar($client->ids('parallel 10000')), 40_000, "$client->{name}: threads make IDs at once");
     is_rising([ $client->ids('step -50') ], 200, "$client->{name}: a small step of the clock is waited out");

@@ -43,8 +43,6 @@ $_->signal('CONT') for @clients;
 for my $client (@clients) {
     my $worker = $client->await_worker;
     ok(!grep({ $_ == $worker } @workers), "$client->{name} wakes, and issues only under a new number");
-    $client->ask('clock -1000');
-    like($client->ask('next 1'), qr/\Aerror\ SF001/x, 'and not at a time before its lease');
 }
 $_->ids('next 1000') for @heirs;
 none_twice(map { split /\n/x } @own_ids);
