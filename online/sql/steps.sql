@@ -170,7 +170,7 @@ BEGIN
     next_phase := CASE WHEN NOT idgen_online._verify_next(job) THEN 'waiting' END;
   ELSIF job.mirrored_since IS NULL THEN
     PERFORM idgen_online._start_mirrors(job, run.lock_timeout);
-    run.wait := '100 ms';
+    run.wait := '20 ms';
     run.reported_at := '-infinity';
   ELSIF job.phase = 'waiting' THEN
     PERFORM idgen_online._check_all_unchanged(job);
@@ -183,7 +183,7 @@ BEGIN
       RAISE NOTICE 'waiting for older transactions to end: %', readers;
       run.reported_at := clock_timestamp();
     END IF;
-    run.wait := '100 ms';
+    run.wait := CASE WHEN readers IS NULL THEN '0' ELSE '100 ms' END;
   ELSE
     PERFORM idgen_online._swap(job, run.lock_timeout);
     next_phase := 'analyzing';

@@ -183,7 +183,7 @@ COMMENT ON FUNCTION idgen._can_replace IS 'internal: whether the caller can crea
 
 CREATE FUNCTION idgen._column_default(tbl regclass, col name) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
-SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN (SELECT coalesce(pg_get_expr(d.adbin, 0), pg_get_expr(t.typdefaultbin, 0))
           FROM pg_attribute a

@@ -105,10 +105,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen._why_not_rebuilt IS 'internal: why the caller cannot make an object again';
 
-CREATE FUNCTION idgen._dependent_obstacles(columns idgen._column[]) RETURNS SETOF idgen._obstacle
+CREATE FUNCTION idgen._dependent_obstacles(columns idgen._column[], dependents idgen._dependent[]) RETURNS SETOF idgen._obstacle
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  dependents idgen._dependent[] := ARRAY(SELECT d FROM idgen._dependents(columns) d);
 BEGIN
   RETURN QUERY
   SELECT 'immovable',

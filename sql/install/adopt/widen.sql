@@ -4,7 +4,7 @@
 -- Values flow to descendants and along foreign keys, also through columns that are wide enough.
 CREATE FUNCTION idgen._reached_columns(tbl regclass, col name) RETURNS SETOF idgen._column
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 2
-SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN QUERY
   WITH RECURSIVE fed (attrelid, attname) AS (
@@ -135,12 +135,14 @@ COMMENT ON FUNCTION idgen._widening_steps IS
 CREATE FUNCTION idgen._width_obstacles(columns idgen._column[]) RETURNS SETOF idgen._obstacle
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  dependents idgen._dependent[];
   narrow record;
 BEGIN
   IF columns = '{}' THEN
     RETURN;
   END IF;
-  RETURN QUERY SELECT * FROM idgen._dependent_obstacles(columns);
+  dependents := ARRAY(SELECT d FROM idgen._dependents(columns) d);
+  RETURN QUERY SELECT * FROM idgen._dependent_obstacles(columns, dependents);
   RETURN QUERY
   SELECT DISTINCT 'immovable',
     format('Subscription %I receives %s in binary form, and would stop for good at a column of another width. '
@@ -153,14 +155,15 @@ BEGIN
     format('Foreign key %I of %s is made anew as its owner, who may not refer to %s.', k.conname, c.tbl, k.confrelid::regclass),
     format('GRANT REFERENCES ON %s TO %s;', k.confrelid::regclass, idgen._owner(c.tbl))
   FROM unnest(columns) c JOIN pg_constraint k ON k.conrelid = c.tbl AND k.contype = 'f' AND k.conparentid = 0, unnest(k.confkey) target
-  WHERE idgen._column_number(c.tbl, c.col) = ANY (k.conkey) AND NOT has_column_privilege(idgen._owner(c.tbl), k.confrelid, target, 'REFERENCES')
-    AND idgen._alterer_of(c.tbl) IS NOT NULL;
+  WHERE idgen._column_number(c.tbl, c.col) = ANY (k.conkey)
+    AND CASE WHEN NOT has_column_privilege(idgen._owner(c.tbl), k.confrelid, target, 'REFERENCES')
+      THEN idgen._alterer_of(c.tbl) IS NOT NULL END;
 
   FOR narrow IN
     SELECT c.tbl, a.atttypid::regtype AS type_id, idgen._scalar_type(a.atttypid) AS base,
       format('%s.%I', c.tbl, c.col) AS label,
       -- The bare ALTER would fail on what widen => true rebuilds.
-      CASE WHEN NOT EXISTS (SELECT FROM idgen._dependents(columns)) THEN w.statement END AS fix,
+      CASE WHEN dependents = '{}' THEN w.statement END AS fix,
       EXISTS (  -- a column of a partition key is an internal part of its table
         SELECT FROM idgen._family(c.tbl) f
         JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = f.member
