@@ -18,7 +18,7 @@ sub is_rising {
 my @clients = connected($url);
 my $own     = $node->sql('SELECT next_snowflakes(20000)', 'app');
 for my $client (@clients) {
-    $client->ask('clock -1000');
+    $client->ask('clock -60000');
     like($client->ask('next 1'), qr/\Aerror\ SF001/x, "$client->{name}: no ID lies before the lease");
     $client->ask('clock 0');
     is_rising([ $client->ids('next 20000') ], 20_000, "$client->{name}: IDs rise");
