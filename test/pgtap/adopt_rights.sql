@@ -61,6 +61,7 @@ ALTER TABLE handed_over OWNER TO adopt_owner;
 ALTER TABLE parent OWNER TO adopt_owner;
 SET ROLE adopt_owner;
 SELECT adopts('handed_over', 'an owner who may create nothing in the schema adopts an identity');
+SELECT throws_ok($$SELECT nextval(pg_get_serial_sequence('handed_over', 'id'))$$, '2200H', NULL, 'and its sequence is retired');
 SELECT matches(refusal('parent'), 'can alter public.child', 'a child of another owner is named');
 
 -- A role that may create objects beside the extension gets none of them run by a superuser.

@@ -18,25 +18,15 @@ LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_te
 DECLARE
   own idgen._own_sequence := (SELECT s FROM idgen._own_sequences(tbl, col) s WHERE s.tbl = $1);
   former_default text := idgen._column_default(tbl, col);
-  way_back text;
 BEGIN
   IF idgen._is_identity(own) AND own.generated = 'ALWAYS' THEN
     RAISE NOTICE '%.% will accept explicit values, which GENERATED ALWAYS refuses',
       tbl, quote_ident(col);
   END IF;
 
-  IF idgen._is_identity(own) AND NOT idgen._can_replace(own.seq) THEN
-    way_back := format(E'ALTER TABLE %1$s ALTER COLUMN %2$I DROP DEFAULT;\n%3$s\n'
-                       'SELECT pg_catalog.setval(%4$L, max(%2$I)) FROM %1$s;',
-                       tbl, col, idgen._identity_statement(own, col), own.seq);
-  ELSIF former_default <> format('nextval(%L::regclass)', own.seq)
-    AND NOT idgen._is_snowflake_default(former_default)
-  THEN
-    way_back := format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', tbl, col, former_default);
-  END IF;
-  IF way_back IS NOT NULL THEN
+  IF former_default <> format('nextval(%L::regclass)', own.seq) AND NOT idgen._is_snowflake_default(former_default) THEN
     RAISE NOTICE 'idgen.unadopt() will not know how %.% was filled', tbl, quote_ident(col)
-      USING HINT = E'To go back, run:\n' || way_back;
+      USING HINT = format(E'To go back, run:\nALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', tbl, col, former_default);
   END IF;
 END
 $$;

@@ -172,15 +172,6 @@ END
 $$;
 COMMENT ON FUNCTION idgen._qualified_name IS 'internal: a name with its schema, even a temporary one';
 
-CREATE FUNCTION idgen._can_replace(rel regclass) RETURNS boolean
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN (SELECT has_schema_privilege(c.relowner, c.relnamespace, 'CREATE') OR r.rolsuper
-          FROM pg_class c, pg_roles r WHERE c.oid = rel AND r.rolname = current_user);
-END
-$$;
-COMMENT ON FUNCTION idgen._can_replace IS 'internal: whether the caller can create a relation like this one';
-
 CREATE FUNCTION idgen._column_default(tbl regclass, col name) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
 SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off SET plan_cache_mode = force_generic_plan AS $$

@@ -144,37 +144,24 @@ LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
 RETURN coalesce((own).tie = 'i' AND (own).generated IS NOT NULL, false);
 COMMENT ON FUNCTION idgen._is_identity IS 'internal: whether a sequence is that of an identity that still is one';
 
--- The old sequence is renamed first, which frees its name and locks out nextval(). The statements in
--- creation must make the new one under the old name.
-CREATE FUNCTION idgen._succession_statements(seq regclass, creation text[], OUT statements text[], OUT predecessor text)
+CREATE FUNCTION idgen._sequence_grants(seq regclass) RETURNS text[]
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  old pg_class := (SELECT c FROM pg_class c WHERE c.oid = seq);
-  interim_name text := format('idgen_replaced_%s', seq::oid);
 BEGIN
-  predecessor := format('%s.%I', old.relnamespace::regnamespace, interim_name);
-  statements := format('ALTER SEQUENCE %s RENAME TO %I;', seq, interim_name) || creation || ARRAY(
+  RETURN ARRAY(
     SELECT format('GRANT %s ON SEQUENCE %s TO %s%s;', g.privilege_type, seq, idgen._role_name(g.grantee),
                   CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END)
-    FROM aclexplode(old.relacl) g WHERE g.grantee <> old.relowner);
+    FROM pg_class s, aclexplode(s.relacl) g WHERE s.oid = seq AND g.grantee <> s.relowner);
 END
 $$;
-COMMENT ON FUNCTION idgen._succession_statements IS
-  'internal: the statements that pass the name and grants of a sequence to a new one';
-
-CREATE FUNCTION idgen._identity_statement(own idgen._own_sequence, col name) RETURNS text
-LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-RETURN format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s);',
-              (own).tbl, col, (own).generated, idgen._qualified_name((own).seq), (own).options);
-COMMENT ON FUNCTION idgen._identity_statement IS 'internal: the statement that recreates an identity';
+COMMENT ON FUNCTION idgen._sequence_grants IS 'internal: the statements that pass the grants of a sequence to its successor';
 
 -- The position is known only once the old sequence is locked.
-CREATE FUNCTION idgen._note_position(seq regclass, old regclass, note text) RETURNS void
+CREATE FUNCTION idgen._note_position(seq regclass, note text) RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   position text;
 BEGIN
-  EXECUTE format('SELECT format('' at (%%s, %%s)'', last_value, is_called::text) FROM %s', old) INTO position;
+  EXECUTE format('SELECT format('' at (%%s, %%s)'', last_value, is_called::text) FROM %s', seq) INTO position;
   EXECUTE format('COMMENT ON SEQUENCE %s IS %L', seq, note || position);
 END
 $$;
@@ -190,40 +177,42 @@ LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_te
 RETURN idgen._set_sequence(seq, greatest(split_part((idgen._sequence_note(seq)).position, ',', 1)::bigint, 1));
 COMMENT ON FUNCTION idgen._exhaust IS 'internal: puts a retired sequence where the old one had stopped';
 
+CREATE FUNCTION idgen._replace_sequence(seq regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'idgen_replace_sequence' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._replace_sequence IS 'internal: replaces a sequence by one for which no session has a currval()';
+
 -- is_last: the statement must wait until the column's default has changed.
 CREATE FUNCTION idgen._retiring_statements(own idgen._own_sequence, col name) RETURNS TABLE (statement text, is_last boolean)
 LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  step CONSTANT text := 'INCREMENT 9223372036854775807';
   note text := concat(own.remark || E'\n', 'idgen: was ', coalesce('GENERATED ' || own.generated || ' AS IDENTITY', 'the sequence'),
                       ' (', own.options, ')');
-  noting CONSTANT text := 'SELECT idgen._note_position(%L::regclass, %L::regclass, %L::text);';
-  exhausting text := format('SELECT idgen._exhaust(%L::regclass);', own.seq);
-  owning text := format('ALTER SEQUENCE %s OWNED BY %s.%I;', own.seq, own.tbl, col);
-  drop_identity text := format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', own.tbl, col);
-  new record;
+  is_identity boolean := idgen._is_identity(own);
+  is_replaced boolean;
 BEGIN
   IF own.is_retired OR NOT idgen._is_owner(own.seq) OR EXISTS (SELECT FROM idgen._borrowers(own.seq, own.tbl, col)) THEN
     RETURN;
-  ELSIF idgen._can_replace(own.seq) AND (idgen._is_identity(own) OR own.tie IS DISTINCT FROM 'i') AND NOT EXISTS (
-    SELECT FROM pg_depend d
-    WHERE (d.refclassid, d.refobjid, d.deptype) = ('pg_class'::regclass, own.seq, 'n') AND d.classid <> 'pg_attrdef'::regclass)
-  THEN
-    SELECT * INTO new FROM idgen._succession_statements(own.seq, ARRAY[
-      format('CREATE SEQUENCE %s %s;', idgen._qualified_name(own.seq), step),
-      format('ALTER SEQUENCE %s OWNER TO %s;', own.seq, idgen._owner(own.tbl))]);
-    RETURN QUERY SELECT unnest(new.statements || ARRAY[format(noting, own.seq, new.predecessor, note), exhausting]), false;
-    RETURN QUERY VALUES (CASE own.tie WHEN 'i' THEN drop_identity ELSE format('DROP SEQUENCE %s;', new.predecessor) END,
-                         own.tie IS DISTINCT FROM 'i'), (owning, true);
-  ELSIF idgen._is_identity(own) THEN
-    RETURN QUERY VALUES (drop_identity, false);
-  ELSE
-    -- Where it cannot be replaced, it is retired in place.
-    RETURN QUERY SELECT unnest(ARRAY[
-      format('ALTER SEQUENCE %s CACHE 1;', own.seq), format(noting, own.seq, own.seq, note),
-      format('ALTER SEQUENCE %s AS bigint %s MINVALUE 1 NO MAXVALUE START 1 RESTART NO CYCLE;', own.seq, step), exhausting]), false;
-    RETURN QUERY SELECT owning, true WHERE own.tie IS NULL AND idgen._owner(own.seq) = idgen._owner(own.tbl);
   END IF;
+  -- An extension, or with force a view, holds on to the sequence itself.
+  is_replaced := is_identity OR own.tie IS DISTINCT FROM 'i' AND NOT EXISTS (
+    SELECT FROM pg_depend d
+    WHERE (d.refclassid, d.refobjid, d.deptype) = ('pg_class'::regclass, own.seq, 'n') AND d.classid <> 'pg_attrdef'::regclass
+      OR (d.classid, d.objid, d.deptype) = ('pg_class'::regclass, own.seq, 'e'));
+
+  RETURN QUERY SELECT unnest(ARRAY[
+    format('ALTER SEQUENCE %s CACHE 1;', own.seq),  -- locks out nextval()
+    format('SELECT idgen._note_position(%L::regclass, %L::text);', own.seq, note),
+    format('ALTER SEQUENCE %s AS bigint INCREMENT 9223372036854775807 MINVALUE 1 NO MAXVALUE START 1 RESTART NO CYCLE;', own.seq),
+    format('SELECT idgen._exhaust(%L::regclass);', own.seq)]), false;
+  RETURN QUERY SELECT s.statement, NOT is_identity FROM unnest(
+    format('SELECT idgen._replace_sequence(%L::regclass);', own.seq) || idgen._sequence_grants(own.seq)) s (statement)
+  WHERE is_replaced;
+  RETURN QUERY SELECT s.statement, s.is_last FROM (VALUES
+    (is_identity, format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', own.tbl, col), false),
+    (own.tie IS NULL AND idgen._owner(own.seq) <> idgen._owner(own.tbl),
+     format('ALTER SEQUENCE %s OWNER TO %s;', own.seq, idgen._owner(own.tbl)), true),
+    (is_replaced OR own.tie IS NULL, format('ALTER SEQUENCE %s OWNED BY %s.%I;', own.seq, own.tbl, col), true)
+  ) s (is_needed, statement, is_last) WHERE s.is_needed;
 END
 $$;
 COMMENT ON FUNCTION idgen._retiring_statements IS 'internal: the statements that retire a sequence';
@@ -235,17 +224,16 @@ DECLARE
   own idgen._own_sequence;
 BEGIN
   FOR own IN SELECT * FROM idgen._own_sequences(tbl, col) LOOP
-    IF idgen._is_identity(own) THEN
-      RETURN QUERY
-      SELECT DISTINCT 'immovable', format('%s uses sequence %s, which goes with the identity of %s.%I. Change it first.',
-                                          pg_describe_object(d.classid, d.objid, d.objsubid), own.seq, own.tbl, col), NULL
-      FROM pg_depend d WHERE (d.refclassid, d.refobjid, d.deptype) = ('pg_class'::regclass, own.seq, 'n');
-    ELSE
-      RETURN QUERY
-      SELECT 'blocker', format('The default of %s.%I uses sequence %s, which belongs to %s.%I. Give it a sequence of its own.',
-                               b.tbl, b.col, own.seq, own.tbl, $2), NULL
-      FROM idgen._borrowers(own.seq, own.tbl, col) b WHERE NOT idgen._is_in_primary_key(b.tbl, b.col);
-    END IF;
+    RETURN QUERY
+    SELECT DISTINCT CASE WHEN idgen._is_identity(own) THEN 'immovable' ELSE 'blocker' END,
+      format('%s uses sequence %s, which is replaced when %s.%I moves. Change it first.',
+             pg_describe_object(d.classid, d.objid, d.objsubid), own.seq, own.tbl, col), NULL
+    FROM pg_depend d WHERE (d.refclassid, d.refobjid, d.deptype) = ('pg_class'::regclass, own.seq, 'n')
+      AND NOT own.is_retired AND (idgen._is_identity(own) OR d.classid <> 'pg_attrdef'::regclass);
+    RETURN QUERY
+    SELECT 'blocker', format('The default of %s.%I uses sequence %s, which belongs to %s.%I. Give it a sequence of its own.',
+                             b.tbl, b.col, own.seq, own.tbl, $2), NULL
+    FROM idgen._borrowers(own.seq, own.tbl, col) b WHERE NOT idgen._is_identity(own) AND NOT idgen._is_in_primary_key(b.tbl, b.col);
   END LOOP;
 END
 $$;

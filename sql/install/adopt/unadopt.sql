@@ -11,13 +11,30 @@ END
 $$;
 COMMENT ON FUNCTION idgen._latest_id IS 'internal: an upper bound of all IDs so far';
 
+-- An identity creates a sequence of its own, which takes over from the present one.
+CREATE FUNCTION idgen._identity_statements(own idgen._own_sequence, col name) RETURNS text[]
+LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  interim_name text := format('idgen_replaced_%s', own.seq::oid);
+  renamed text := (SELECT format('%s.%I', s.relnamespace::regnamespace, interim_name) FROM pg_class s WHERE s.oid = own.seq);
+BEGIN
+  RETURN ARRAY[
+    format('ALTER SEQUENCE %s RENAME TO %I;', own.seq, interim_name),
+    format('ALTER TABLE %s ALTER COLUMN %I DROP DEFAULT;', own.tbl, col),
+    format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s);',
+           own.tbl, col, own.generated, idgen._qualified_name(own.seq), own.options),
+    format('SELECT pg_catalog.setval(%L, last_value, is_called) FROM %s;', own.seq, renamed),
+    format('DROP SEQUENCE %s;', renamed)] || idgen._sequence_grants(own.seq);
+END
+$$;
+COMMENT ON FUNCTION idgen._identity_statements IS 'internal: the statements that restore an identity';
+
 CREATE FUNCTION idgen._unadoption_statements(tbl regclass, col name, small_keys boolean)
 RETURNS TABLE (statement text, role regrole)
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   sequences idgen._own_sequence[] := ARRAY(SELECT s FROM idgen._all_sequences(tbl, col) s);
   own idgen._own_sequence;
-  new record;
 BEGIN
   IF (sequences[1]).tbl IS DISTINCT FROM tbl THEN
     RAISE object_not_in_prerequisite_state USING
@@ -40,13 +57,8 @@ BEGIN
       (own.generated IS NULL, format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT pg_catalog.nextval(%L);', own.tbl, col, own.seq))
     ) s (is_needed, statement) WHERE s.is_needed;
 
-    IF own.generated IS NOT NULL AND NOT idgen._is_identity(own) THEN
-      SELECT * INTO new FROM idgen._succession_statements(own.seq, ARRAY[
-        format('ALTER TABLE %s ALTER COLUMN %I DROP DEFAULT;', own.tbl, col), idgen._identity_statement(own, col)]);
-      RETURN QUERY SELECT unnest(new.statements || ARRAY[
-        format('SELECT pg_catalog.setval(%L, last_value, is_called) FROM %s;', own.seq, new.predecessor),
-        format('DROP SEQUENCE %s;', new.predecessor)]), NULL::regrole;
-    END IF;
+    RETURN QUERY SELECT unnest(idgen._identity_statements(own, col)), NULL::regrole
+    WHERE own.generated IS NOT NULL AND NOT idgen._is_identity(own);
     RETURN QUERY SELECT format('COMMENT ON SEQUENCE %s IS %L;', own.seq, own.remark), NULL::regrole;
 
     CONTINUE WHEN small_keys OR own.options ^@ 'INCREMENT -';

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pg/base/nodes.h"
+#include "pg/base/subtransaction.h"
 
 namespace idgen::pg::adopt {
 
@@ -97,14 +98,6 @@ struct Names {
   void* context;
   bool prefers_variables;
 };
-
-// Runs the work in a subtransaction that is then rolled back. Returns its error, or null.
-[[nodiscard]] const ErrorData* attempt(void (*work)(void*), void* context);
-
-template <typename Work>
-[[nodiscard]] const ErrorData* attempt(Work work) {
-  return attempt([](void* context) { (*static_cast<Work*>(context))(); }, &work);
-}
 
 struct Outcome {
   List* outputs = NIL;  // of Value

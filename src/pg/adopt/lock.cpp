@@ -9,7 +9,7 @@
 #include <span>
 #include <utility>
 
-#include "pg/base/postgres_api.h"
+#include "pg/base/subtransaction.h"
 
 extern "C" {
 #include "utils/timeout.h"
@@ -48,8 +48,6 @@ Oid toast_table_of(Oid relation) {
 // Returns 0, or the SQLSTATE of a timeout or a deadlock.
 int await_lock(Oid relation, LOCKMODE mode, TimestampTz deadline) {
   static const TimeoutId timer = RegisterTimeout(USER_TIMEOUT, CheckDeadLockAlert);
-  MemoryContext memory = CurrentMemoryContext;
-  ResourceOwner owner = CurrentResourceOwner;
   const TimestampTz now = GetCurrentTimestamp();
   const int level = NewGUCNestLevel();
   set_config_option("lock_timeout",
@@ -59,25 +57,12 @@ int await_lock(Oid relation, LOCKMODE mode, TimestampTz deadline) {
   set_config_option("log_lock_waits", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
                     false);
 
-  ErrorData* volatile error = nullptr;
-  BeginInternalSubTransaction(nullptr);
-  enable_timeout_every(timer, TimestampTzPlusMilliseconds(now, kDeadlockCheckMs), kDeadlockCheckMs);
-  PG_TRY();
-  {
+  ErrorData* error = in_subtransaction(OnSuccess::kCommit, [&] {
+    enable_timeout_every(timer, TimestampTzPlusMilliseconds(now, kDeadlockCheckMs),
+                         kDeadlockCheckMs);
     LockRelationOid(relation, mode);
-    ReleaseCurrentSubTransaction();
-  }
-  PG_CATCH();
-  {
-    MemoryContextSwitchTo(memory);
-    error = CopyErrorData();
-    FlushErrorState();
-    RollbackAndReleaseCurrentSubTransaction();
-  }
-  PG_END_TRY();
+  });
   disable_timeout(timer, false);
-  MemoryContextSwitchTo(memory);
-  CurrentResourceOwner = owner;
   AtEOXact_GUC(true, level);
   if (error != nullptr && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
       error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED) {

@@ -1,6 +1,6 @@
 // Puts rows into a materialized view, which SQL can only do by running the view's query. Widening a
 // column has to drop the views on it, and this gives the new ones exactly the rows of the old.
-#include "pg/base/postgres_api.h"
+#include "pg/adopt/own.h"
 
 namespace idgen::pg {
 namespace {
@@ -10,9 +10,6 @@ constexpr long kBatchRows = 100;
 // Nobody else can see such a view yet, and it has no index to maintain.
 void check_new_and_empty(Relation view) {
   const char* name = RelationGetRelationName(view);
-  if (!has_privs_of_role(GetUserId(), view->rd_rel->relowner)) {
-    aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_MATVIEW, name);
-  }
   if (view->rd_rel->relkind != RELKIND_MATVIEW || view->rd_createSubid == InvalidSubTransactionId ||
       RelationIsPopulated(view) || view->rd_rel->relhasindex ||
       RelationGetNumberOfBlocks(view) > 0) {
@@ -61,7 +58,7 @@ void insert_all(Relation view, Portal cursor) {
 
 // While the view is open here, PostgreSQL refuses any DDL on it that the query might try.
 IDGEN_SQL_FUNCTION(idgen_fill_materialized_view) {
-  Relation view = relation_open(PG_GETARG_OID(0), AccessShareLock);
+  Relation view = open_own(PG_GETARG_OID(0));
   check_new_and_empty(view);
 
   SPI_connect();

@@ -1,6 +1,6 @@
 // The steps of an adoption for which SQL has no statement.
+#include "pg/adopt/own.h"
 #include "pg/base/compat.h"
-#include "pg/storage/sequence_page.h"
 
 extern "C" {
 #include "access/generic_xlog.h"
@@ -12,15 +12,6 @@ extern "C" {
 
 namespace idgen::pg {
 namespace {
-
-Relation open_own(Oid table) {
-  PreventCommandIfReadOnly("idgen.adopt()");
-  Relation opened = relation_open(table, AccessShareLock);
-  if (!has_privs_of_role(GetUserId(), opened->rd_rel->relowner)) {
-    aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, RelationGetRelationName(opened));
-  }
-  return opened;
-}
 
 void freeze_page(Page page) {
   const TransactionId rewrite = GetCurrentTransactionIdIfAny();
@@ -82,19 +73,6 @@ IDGEN_SQL_FUNCTION(idgen_touch_function) {
   }
   ExecDropSingleTupleTableSlot(latest);
   table_close(catalog, RowExclusiveLock);
-  PG_RETURN_VOID();
-}
-
-// As setval(), which would also give this session a currval().
-IDGEN_SQL_FUNCTION(idgen_set_sequence) {
-  Relation sequence = open_own(PG_GETARG_OID(0));
-  if (sequence->rd_rel->relkind != RELKIND_SEQUENCE) {
-    ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-            errmsg("\"%s\" is not a sequence", RelationGetRelationName(sequence)));
-  }
-  LockRelation(sequence, RowExclusiveLock);
-  SequencePage(sequence).set_any(PG_GETARG_INT64(1));
-  relation_close(sequence, NoLock);
   PG_RETURN_VOID();
 }
 

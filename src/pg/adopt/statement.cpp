@@ -279,30 +279,6 @@ Value* find_value(const List* values, const char* name) {
   return nullptr;
 }
 
-const ErrorData* attempt(void (*work)(void*), void* context) {
-  MemoryContext memory = CurrentMemoryContext;
-  ResourceOwner owner = CurrentResourceOwner;
-  ErrorData* volatile error = nullptr;
-  BeginInternalSubTransaction(nullptr);
-  MemoryContextSwitchTo(memory);
-  PG_TRY();
-  { work(context); }
-  PG_CATCH();
-  {
-    MemoryContextSwitchTo(memory);
-    error = CopyErrorData();
-    FlushErrorState();
-  }
-  PG_END_TRY();
-  RollbackAndReleaseCurrentSubTransaction();
-  MemoryContextSwitchTo(memory);
-  CurrentResourceOwner = owner;
-  if (error != nullptr && error->sqlerrcode == ERRCODE_QUERY_CANCELED) {
-    ReThrowError(error);
-  }
-  return error;
-}
-
 Outcome check_statement(Analysis& analysis, const Node* statement, const Names& names) {
   const RangeVar* target = nullptr;
   switch (nodeTag(statement)) {

@@ -34,6 +34,8 @@ class AdvisoryLock {
   static AdvisoryLock of_number(Worker worker) { return {3, static_cast<std::uint32_t>(worker)}; }
   // Held until commit by whoever hands out IDs for a table's old rows.
   static AdvisoryLock of_import(Oid table) { return {4, table}; }
+  // Holds back the worker that will drop a sequence.
+  static AdvisoryLock of_drop(Oid sequence) { return {5, sequence}; }
 
   // Waits as for any lock of a statement.
   void take_in_turn() const {

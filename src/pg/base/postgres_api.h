@@ -101,18 +101,18 @@ extern "C" {
 
 namespace idgen::pg {
 
-// Starts a background worker that runs this function of the library. False if no slot is free.
-[[nodiscard]] inline bool launch_worker(const char* name, const char* function, int flags,
-                                        BgWorkerStartTime start, int restart_seconds) {
+// A background worker that runs this function of the library once.
+[[nodiscard]] inline BackgroundWorker describe_worker(const char* name, const char* function,
+                                                      int flags, BgWorkerStartTime start) {
   BackgroundWorker worker{};
   worker.bgw_flags = BGWORKER_SHMEM_ACCESS | flags;
   worker.bgw_start_time = start;
-  worker.bgw_restart_time = restart_seconds;
+  worker.bgw_restart_time = BGW_NEVER_RESTART;
   strlcpy(worker.bgw_name, name, sizeof(worker.bgw_name));
   strlcpy(worker.bgw_type, name, sizeof(worker.bgw_type));
   strlcpy(worker.bgw_library_name, "$libdir/idgen", sizeof(worker.bgw_library_name));
   strlcpy(worker.bgw_function_name, function, sizeof(worker.bgw_function_name));
-  return RegisterDynamicBackgroundWorker(&worker, nullptr);
+  return worker;
 }
 
 }  // namespace idgen::pg

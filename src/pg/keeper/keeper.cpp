@@ -181,9 +181,11 @@ bool launch_keeper() {
     state.launch_after = monotonic_ms() + kLaunchPatience;
     return true;
   });
-  if (!our_turn ||
-      launch_worker(kKeeperName, "idgen_keeper_main", BGWORKER_BACKEND_DATABASE_CONNECTION,
-                    BgWorkerStart_ConsistentState, kRestartSeconds)) {
+  BackgroundWorker keeper =
+      describe_worker(kKeeperName, "idgen_keeper_main", BGWORKER_BACKEND_DATABASE_CONNECTION,
+                      BgWorkerStart_ConsistentState);
+  keeper.bgw_restart_time = kRestartSeconds;
+  if (!our_turn || RegisterDynamicBackgroundWorker(&keeper, nullptr)) {
     return true;
   }
   SharedKeeper::with([](KeeperState& state) { state.launch_after = 0; });

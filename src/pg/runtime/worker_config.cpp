@@ -95,8 +95,9 @@ void publish(Published& published, const Values& own) {
 
 // False if no slot is free.
 bool launch_reader() {
-  const bool launched = launch_worker("idgen settings reader", "idgen_settings_reader_main", 0,
-                                      BgWorkerStart_PostmasterStart, BGW_NEVER_RESTART);
+  BackgroundWorker reader = describe_worker("idgen settings reader", "idgen_settings_reader_main",
+                                            0, BgWorkerStart_PostmasterStart);
+  const bool launched = RegisterDynamicBackgroundWorker(&reader, nullptr);
   if (!launched) {
     Shared<Published>::with([](Published& published) { published.launch_after = 0; });
   }

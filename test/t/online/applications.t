@@ -11,6 +11,9 @@ my %call = (
     online  => q{SET statement_timeout = '100s'; CALL idgen_online.widen('t', 'id')},
     offline => q{SELECT idgen.adopt('t', 'id', widen => true, lock_timeout => '1 min')});
 
+# Only adoption retires the sequence.
+my %unexpected = (online => qr/ERROR/x, offline => qr/ERROR:(?!\s+nextval:\ reached\ maximum)/x);
+
 sub reset_tables {
     my ($more) = @_;
     return $node->sql(<<~"SQL");
@@ -36,7 +39,7 @@ sub under_load {
 
 for my $kind (sort keys %call) {
     reset_tables(q{});
-    unlike(under_load(<<~'SQL', $call{$kind}), $kind eq 'online' ? qr/error/ix : qr/deadlock/x, "$kind: clients that draw their key first");
+    unlike(under_load(<<~'SQL', $call{$kind}), $unexpected{$kind}, "$kind: clients that draw their key first");
         BEGIN;
         SELECT nextval('t_id_seq') AS key \gset
         INSERT INTO t VALUES (:key);

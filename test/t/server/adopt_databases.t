@@ -70,10 +70,10 @@ my $heap    = messages('notices', q{SELECT idgen.adopt('heap', 'id')});
 my $tickets = messages('notices', q{SET ROLE lodger; SELECT idgen.adopt('tickets', 'id')});
 like($heap,    qr/scanning\ public[.]heap/x,         'a scan is announced');
 like($tickets, qr/will\ accept\ explicit\ values/x, 'so is the end of ALWAYS');
-$node->sql(/To\ go\ back,\ run:\n(.*)/sx ? $1 : 'no way back', 'notices') for $heap, $tickets;
-is($node->sql("INSERT INTO $_ DEFAULT VALUES RETURNING id", 'notices'),
-    1, "where unadopt() cannot take $_ back, the notice can")
-  for qw(heap tickets);
+$node->sql($heap =~ /To\ go\ back,\ run:\n(.*)/sx ? $1 : 'no way back', 'notices');
+is($node->sql('INSERT INTO heap DEFAULT VALUES RETURNING id', 'notices'), 1, 'where unadopt() cannot go back, the notice can');
+$node->sql(q{SELECT idgen.unadopt('tickets', 'id', small_keys => true)}, 'notices');
+is($node->sql('INSERT INTO tickets DEFAULT VALUES RETURNING id', 'notices'), 1, 'the move of an owner without CREATE can be undone');
 
 new_database('hardened', <<'SQL');
 ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
