@@ -1,4 +1,5 @@
-// Every difference between PostgreSQL's major versions, but for one column in swap.cpp.
+// The differences between PostgreSQL's major versions that only this library meets, but for one
+// column in swap.cpp.
 #pragma once
 
 #include "postgres_api.h"
@@ -35,13 +36,6 @@ inline void write_out(Buffer page) {
 #endif
   FlushOneBuffer(page);
   LockBuffer(page, BUFFER_LOCK_UNLOCK);
-}
-
-// After the last TupleDescInitEntry().
-inline void finish_columns([[maybe_unused]] TupleDesc columns) {
-#if PG_VERSION_NUM >= 190000
-  TupleDescFinalize(columns);
-#endif
 }
 
 // Checks no right to the schema or the tablespace, and fires no event trigger.

@@ -50,27 +50,36 @@ const TriggerData& event_of(FunctionCallInfo fcinfo) {
   return *event;
 }
 
+void mirror_row(const TriggerData& event, const Tables& tables, Relation index,
+                Relation twin_index) {
+  TupleTableSlot* new_row =
+      TRIGGER_FIRED_BY_UPDATE(event.tg_event) ? event.tg_newslot : event.tg_trigslot;
+  Key old_key{};
+  Key new_key{};
+  bool key_changes = false;
+  for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); ++i) {
+    const int number = index->rd_index->indkey.values[i];
+    const auto* column = TupleDescAttr(tables.table->rd_att, number - 1);
+    old_key.values[i] = slot_getattr(event.tg_trigslot, number, &old_key.nulls[i]);
+    new_key.values[i] = slot_getattr(new_row, number, &new_key.nulls[i]);
+    key_changes =
+        key_changes || old_key.nulls[i] || new_key.nulls[i] ||
+        !datumIsEqual(old_key.values[i], new_key.values[i], column->attbyval, column->attlen);
+  }
+  mirror_key(tables, index, twin_index, old_key);
+  if (key_changes) {
+    mirror_key(tables, index, twin_index, new_key);
+  }
+}
+
 // False if the twin no longer fits the table.
 bool mirror(const TriggerData& event, Relation index, Relation twin_index) {
   const Tables tables{event.tg_relation,
                       table_open(twin_index->rd_index->indrelid, RowExclusiveLock)};
   const bool fits = index->rd_index->indisvalid &&
                     column_difference(tables.table, tables.twin, Widening::allowed) == nullptr;
-  std::array<Key, 2> keys{};
-  bool key_changes = false;
-  for (int i = 0; fits && i < IndexRelationGetNumberOfKeyAttributes(index); ++i) {
-    const int number = index->rd_index->indkey.values[i];
-    const auto* column = TupleDescAttr(tables.table->rd_att, number - 1);
-    keys[0].values[i] = slot_getattr(event.tg_trigslot, number, &keys[0].nulls[i]);
-    keys[1].values[i] =
-        slot_getattr(TRIGGER_FIRED_BY_UPDATE(event.tg_event) ? event.tg_newslot : event.tg_trigslot,
-                     number, &keys[1].nulls[i]);
-    key_changes =
-        key_changes || keys[0].nulls[i] || keys[1].nulls[i] ||
-        !datumIsEqual(keys[0].values[i], keys[1].values[i], column->attbyval, column->attlen);
-  }
-  for (int i = 0; fits && i < (key_changes ? 2 : 1); ++i) {
-    mirror_key(tables, index, twin_index, keys[i]);
+  if (fits) {
+    mirror_row(event, tables, index, twin_index);
   }
   table_close(tables.twin, NoLock);
   return fits;

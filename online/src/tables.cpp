@@ -2,6 +2,7 @@
 #include "tables.h"
 
 #include "compat.h"
+#include "pg/base/compat.h"
 
 namespace idgen::online {
 namespace {
@@ -135,7 +136,7 @@ IDGEN_SQL_FUNCTION(idgen_online_clone) {
     TupleDescInitEntry(columns, number, NameStr(narrow->attname), wide_type(narrow->atttypid), -1,
                        0);
   }
-  finish_columns(columns);
+  pg::finish_columns(columns);
 
   const FormData_pg_class& original = *table->rd_rel;
   const Oid clone = heap_create_with_catalog(

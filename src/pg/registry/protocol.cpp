@@ -97,22 +97,18 @@ Era admit(const RegistryTables& tables, TimestampTz holder_clock) {
   return tables.era();
 }
 
-// The number of this server's lease, if another registry has granted it.
-std::optional<Worker> number_from_elsewhere(const RegistryTables& tables) {
+// Whether this server holds a lease that another registry has granted.
+bool has_lease_from_elsewhere(const RegistryTables& tables) {
   const auto lease = keeper_status(database_layout(), {}).lease;
   const auto is_it = [&](const Grant& grant) {
     return grant.lease.worker == lease->worker &&
            (grant.lease.from == lease->from || grant.lease.until == lease->until);
   };
-  if (!lease || lease->until <= wall_ms() || std::ranges::any_of(tables.grants(), is_it)) {
-    return std::nullopt;
-  }
-  return lease->worker;
+  return lease && lease->until > wall_ms() && std::ranges::none_of(tables.grants(), is_it);
 }
 
 // What idgen.worker_id has all databases of the server issue under, though no row here may say so.
-std::optional<Worker> servers_number() {
-  const WorkerConfig config = server_worker_config().value_or({});
+std::optional<Worker> servers_number(const WorkerConfig& config) {
   if (config.uses_registry) {
     return std::nullopt;
   }
@@ -123,7 +119,7 @@ std::optional<Worker> servers_number() {
 
 // Its grants would overlap those of the registry from which it has its own number.
 void refuse_if_fleet_member(const RegistryTables& tables) {
-  if (!server_worker_config().value_or({}).uses_registry || !number_from_elsewhere(tables)) {
+  if (!has_lease_from_elsewhere(tables)) {
     return;
   }
   const auto checkpoints =
@@ -207,12 +203,13 @@ IDGEN_SQL_FUNCTION(idgen_claim) {
   RegistryTables tables = begin_request("idgen.claim()");
   const Era era = admit(tables, PG_GETARG_TIMESTAMPTZ(2));
   require_fleet_layout(relations(), layout);
+  const WorkerConfig config = server_worker_config().value_or({});
   // A server that moves onto the registry in its own database asks for the number that it has.
-  const bool may_share = optional_number(6) && server_worker_config().value_or({}).uses_registry;
-  if (!optional_number(6)) {
+  const bool may_share = optional_number(6) && config.uses_registry;
+  if (!optional_number(6) && config.uses_registry) {
     refuse_if_fleet_member(tables);
   }
-  const auto reserved = servers_number();
+  const auto reserved = servers_number(config);
   AdvisoryLock::of_claims().take_or_raise(kRegistryLockWait);
   // A late renewal can revive the chosen number until it is locked, so plan again after that.
   for (std::optional<Worker> locked;;) {
@@ -241,7 +238,8 @@ IDGEN_SQL_FUNCTION(idgen_renew) {
   const Millis ttl = granted_ttl(PG_GETARG_INTERVAL_P(5));
   RegistryTables tables = begin_request("idgen.renew()");
   const Era era = admit(tables, PG_GETARG_TIMESTAMPTZ(4));
-  auto grant = worker == servers_number() ? std::nullopt : tables.lock(worker);
+  auto grant = worker == servers_number(server_worker_config().value_or({})) ? std::nullopt
+                                                                             : tables.lock(worker);
   if (grant) {
     grant = plan_renewal(*grant, tables.hold_database(), hash_of_token(PG_GETARG_DATUM(0)),
                          to_unix_ms(PG_GETARG_TIMESTAMPTZ(2)), nonce_from_datum(PG_GETARG_DATUM(3)),
