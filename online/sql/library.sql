@@ -35,7 +35,7 @@ CREATE FUNCTION idgen_online._start_mirroring(key_index regclass, log regclass, 
 LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_start_mirroring';
 COMMENT ON FUNCTION idgen_online._start_mirroring IS 'internal: creates the trigger that writes to a twin';
 
-CREATE FUNCTION idgen_online._cancel_on_standbys(key_index regclass, horizon xid8) RETURNS void
+CREATE FUNCTION idgen_online._cancel_on_standbys(tbl regclass, horizon xid8) RETURNS void
 LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_online_cancel_on_standbys';
 COMMENT ON FUNCTION idgen_online._cancel_on_standbys IS 'internal: has standbys cancel the queries that do not see a transaction';
 

@@ -36,8 +36,7 @@ BEGIN
   PERFORM pg_stat_clear_snapshot();
   RETURN (
     SELECT string_agg(holder.name, ', ' ORDER BY holder.is_reader, holder.name) FROM (
-      SELECT concat('process ', a.pid, ' (', concat_ws(', ', nullif(a.application_name, ''), 'role ' || a.usename,
-                                                       'since ' || date_trunc('second', a.xact_start)), ')'),
+      SELECT idgen._process_name(a.pid),
         age(a.backend_xmin) >= horizon AND (a.datname <> current_database()) IS NOT TRUE
       FROM pg_stat_activity a
       WHERE a.pid <> pg_backend_pid() AND a.pid NOT IN (SELECT v.pid FROM pg_stat_progress_vacuum v) AND a.backend_type <> 'autovacuum worker'

@@ -60,6 +60,8 @@ BEGIN
     RETURN NULL;
   END IF;
   PERFORM idgen_online._hold_off_ddl(ARRAY(SELECT n.rel FROM idgen_online._narrow_tables(columns) n));
+  -- As for the twins, this mark has logical decoding pass over them.
+  UPDATE pg_class c SET relrewrite = c.oid WHERE c.oid IN ('idgen_online._job'::regclass, 'idgen_online._copy'::regclass) AND c.relrewrite = 0;
   INSERT INTO idgen_online._job (tbl, col, reference_tables, reference_columns)
   VALUES (run.tbl, run.col, ARRAY(SELECT m.tbl FROM unnest(more) m), ARRAY(SELECT m.col FROM unnest(more) m)) RETURNING * INTO job;
   PERFORM idgen_online._refuse(run.tbl, run.col, string_agg(p, E'\n'))
@@ -177,21 +179,25 @@ BEGIN
     -- Twice, since a snapshot can be handed from one session to another during a look.
     readers := coalesce(idgen_online._older_snapshots(job), idgen_online._older_snapshots(job));
     IF readers IS NULL THEN
-      PERFORM idgen_online._cancel_on_standbys(c.key_index, job.mirrored_since) FROM idgen_online._copy c WHERE c.job = job.id LIMIT 1;
+      PERFORM idgen_online._cancel_on_standbys(c.rel, job.mirrored_since) FROM idgen_online._copy c WHERE c.job = job.id LIMIT 1;
       next_phase := 'swapping';
-    ELSIF run.reported_at < clock_timestamp() - interval '10 s' THEN
-      RAISE NOTICE 'waiting for older transactions to end: %', readers;
-      run.reported_at := clock_timestamp();
     END IF;
-    run.wait := CASE WHEN readers IS NULL THEN '0' ELSE '100 ms' END;
   ELSE
-    PERFORM idgen_online._swap(job, run.lock_timeout);
-    next_phase := 'analyzing';
+    -- Once a transaction has lasted for a second, another attempt is unlikely to see it end.
+    readers := idgen_online._lasting_users(job, clock_timestamp() - greatest(run.lock_timeout, '1 s')) WHERE run.failed_locks > 0;
+    IF readers IS NULL THEN
+      PERFORM idgen_online._swap(job, run.lock_timeout);
+      next_phase := 'analyzing';
+    END IF;
   END IF;
 
+  run.wait := CASE WHEN readers IS NULL THEN run.wait ELSE '100 ms' END;
   IF next_phase IS NOT NULL THEN
     UPDATE idgen_online._job j SET phase = next_phase WHERE j.id = job.id;
     RAISE NOTICE '%', next_phase;
+  ELSIF readers IS NOT NULL AND run.reported_at < clock_timestamp() - interval '10 s' THEN
+    RAISE NOTICE 'waiting for older transactions to end: %', readers;
+    run.reported_at := clock_timestamp();
   ELSIF job.phase = 'copying' AND run.reported_at < clock_timestamp() - interval '10 s' THEN
     RAISE NOTICE '%', (SELECT format('copied %s rows, about %s are left', p.rows_done, p.rows_left)
                        FROM idgen_online.progress p WHERE (p.table_name, p.column_name) = (job.tbl, job.col));
@@ -227,6 +233,7 @@ SET lock_timeout = 0 SET deadlock_timeout = '10ms' SET jit = off SET idgen_onlin
 DECLARE
   job idgen_online._job;
   lock_order text;
+  detail text;
 BEGIN
   run.wait := '0';
   PERFORM set_config('idgen_online_step.lock_order', run.lock_order, true);
@@ -260,15 +267,16 @@ BEGIN
         run.job := NULL;
         run.task := CASE WHEN run.failure IS NULL THEN 'begin' ELSE 'done' END;
     END CASE;
-    -- Catching up between two attempts at a lock does not end a series of failures.
-    run.failed_locks := CASE WHEN job.phase = 'waiting' AND job.mirrored_since IS NULL THEN run.failed_locks ELSE 0 END;
+    -- Catching up or waiting between two attempts at a lock does not end a series of failures.
+    run.failed_locks := CASE WHEN job.phase = 'swapping' OR job.phase = 'waiting' AND job.mirrored_since IS NULL
+                          THEN run.failed_locks ELSE 0 END;
   EXCEPTION
     WHEN lock_not_available OR deadlock_detected THEN
+      GET STACKED DIAGNOSTICS lock_order = CONSTRAINT_NAME, detail = PG_EXCEPTION_DETAIL;
       IF run.failed_locks = 0 OR run.reported_at < clock_timestamp() - interval '10 s' THEN
-        RAISE NOTICE 'trying again: %', SQLERRM;
+        RAISE NOTICE 'trying again: %', concat(SQLERRM, '. ' || nullif(detail, ''));
         run.reported_at := clock_timestamp();
       END IF;
-      GET STACKED DIAGNOSTICS lock_order = CONSTRAINT_NAME;
       run.lock_order := coalesce(nullif(lock_order, ''), run.lock_order);
       run.caught_up := false;
       run.failed_locks := run.failed_locks + 1;

@@ -16,15 +16,17 @@ inline void insert_index_entries(ResultRelInfo* target, TupleTableSlot* row, ESt
 #endif
 }
 
-// Does nothing if another transaction has deleted the row.
+// Does nothing if another transaction has deleted the row. The row has no link to its next version,
+// so it is marked as moved: an old statement that tries to update it fails, and does not pass it
+// over.
 inline void delete_row(Relation table, ItemPointer row) {
   TM_FailureData failure{};
 #if PG_VERSION_NUM >= 190000
-  table_tuple_delete(table, row, GetCurrentCommandId(true), 0, SnapshotSelf, InvalidSnapshot, true,
-                     &failure);
+  table_tuple_delete(table, row, GetCurrentCommandId(true), TABLE_DELETE_CHANGING_PARTITION,
+                     SnapshotSelf, InvalidSnapshot, true, &failure);
 #else
   table_tuple_delete(table, row, GetCurrentCommandId(true), SnapshotSelf, InvalidSnapshot, true,
-                     &failure, false);
+                     &failure, /*changingPart=*/true);
 #endif
 }
 
@@ -48,15 +50,6 @@ inline void define_index(Oid table, IndexStmt* index) {
               true);
 #else
   DefineIndex(table, index, InvalidOid, InvalidOid, InvalidOid, false, false, true, false, true);
-#endif
-}
-
-[[nodiscard]] inline xl_btree_reuse_page conflict_record(Relation index,
-                                                         FullTransactionId horizon) {
-#if PG_VERSION_NUM >= 160000
-  return {index->rd_locator, 0, horizon, false};
-#else
-  return {index->rd_node, 0, horizon};
 #endif
 }
 

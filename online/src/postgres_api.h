@@ -9,7 +9,6 @@ extern "C" {
 #include "access/heaptoast.h"
 #include "access/hio.h"
 #include "access/htup_details.h"
-#include "access/nbtxlog.h"
 #include "access/relation.h"
 #include "access/table.h"
 #include "access/tableam.h"

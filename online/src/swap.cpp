@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "compat.h"
+#include "pg/base/compat.h"
 #include "tables.h"
 
 namespace idgen::online {
@@ -215,17 +216,12 @@ IDGEN_SQL_FUNCTION(idgen_online_swap_storage) {
   PG_RETURN_VOID();
 }
 
-// _cancel_on_standbys(key_index regclass, horizon xid8). A standby that gives no feedback may run
-// queries older than the twin's rows. This WAL record, which a B-tree writes before it reuses a
-// page, changes nothing, and has such queries cancelled as after a VACUUM.
+// _cancel_on_standbys(tbl regclass, horizon xid8). A standby that gives no feedback may run queries
+// older than the twin's rows.
 IDGEN_SQL_FUNCTION(idgen_online_cancel_on_standbys) {
-  table_close(open_table(IndexGetRelation(PG_GETARG_OID(0), false), AccessShareLock), NoLock);
-  Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
-  xl_btree_reuse_page record = conflict_record(index, PG_GETARG_FULLTRANSACTIONID(1));
-  XLogBeginInsert();
-  XLogRegisterData(reinterpret_cast<char*>(&record), SizeOfBtreeReusePage);
-  XLogInsert(RM_BTREE_ID, XLOG_BTREE_REUSE_PAGE);
-  index_close(index, NoLock);
+  Relation table = open_table(PG_GETARG_OID(0), AccessShareLock);
+  pg::cancel_on_standbys(table, PG_GETARG_FULLTRANSACTIONID(1));
+  table_close(table, NoLock);
   PG_RETURN_VOID();
 }
 

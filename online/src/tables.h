@@ -3,9 +3,12 @@
 
 #include <span>
 
+#include "pg/adopt/own.h"
 #include "postgres_api.h"
 
 namespace idgen::online {
+
+using pg::run_as_owner;
 
 // Raises unless a superuser asks for an ordinary, lasting heap table that is no system catalog.
 [[nodiscard]] Relation open_table(Oid table, LOCKMODE mode);
@@ -21,19 +24,5 @@ void check_same_columns(Relation table, Relation other, Widening widening);
 
 // The elements of an array that has no nulls.
 [[nodiscard]] std::span<const Datum> elements_of(ArrayType* array);
-
-// Index expressions are the owner's code, and must not run with a superuser's rights. After an
-// error, the abort of the transaction restores the user and the settings.
-template <typename Work>
-void run_as_owner(Relation table, const Work& work) {
-  Oid user = InvalidOid;
-  int context = 0;
-  GetUserIdAndSecContext(&user, &context);
-  SetUserIdAndSecContext(table->rd_rel->relowner, context | SECURITY_RESTRICTED_OPERATION);
-  const int settings = NewGUCNestLevel();
-  work();
-  AtEOXact_GUC(false, settings);
-  SetUserIdAndSecContext(user, context);
-}
 
 }  // namespace idgen::online

@@ -29,7 +29,9 @@ SELECT ok(found_after(setup) = '' AND found_after(setup, kind => 'warnings') ~ e
   (routine('(a anyelement) RETURNS void', 'SELECT'), 'was not checked: it takes arguments of any type'),
   (routine('() RETURNS void', 'BEGIN DELETE FROM nowhere; END'), 'was not checked: relation "nowhere" does not exist'),
   (routine('() RETURNS bigint', 'SELECT max(id) FROM customers', 'g') || routine('() RETURNS void', 'DECLARE k int; BEGIN k := g(); END'),
-   'shop.f.* result that may be an ID into variable k')
+   'shop.f.* result that may be an ID into variable k'),
+  (routine('() RETURNS SETOF record', 'SELECT id FROM customers') || 'CREATE VIEW v AS SELECT * FROM f() AS (k integer)',
+   'View shop.v reads .* narrow column k')
 ) cases (setup, expected);
 
 CREATE SEQUENCE calls;

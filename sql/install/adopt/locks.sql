@@ -27,6 +27,14 @@ CREATE FUNCTION idgen._try_locks(rels regclass[], mode text, deadline timestampt
 AS 'MODULE_PATHNAME', 'idgen_try_locks' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen._try_locks IS 'internal: locks relations, and gives way in a deadlock; null if it succeeds';
 
+CREATE FUNCTION idgen._process_name(pid integer) RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+  SELECT concat('process ', pid, ' (' || nullif(concat_ws(', ', nullif(a.application_name, ''), 'role ' || a.usesysid::regrole,
+                                                          'since ' || date_trunc('second', a.xact_start)), '') || ')')
+  FROM pg_stat_get_activity(pid) a
+$$;
+COMMENT ON FUNCTION idgen._process_name IS 'internal: a session, as far as the caller may see it';
+
 -- PostgreSQL's timeout is for each lock. Here the relations share one, as the first stays locked while the
 -- others are awaited. The error's field CONSTRAINT has a better order for the next attempt.
 CREATE FUNCTION idgen._lock_all(rels regclass[], mode text, wait interval) RETURNS void
@@ -38,7 +46,11 @@ BEGIN
     RAISE lock_not_available USING
       MESSAGE = format('could not lock %s within %s ms', coalesce(pg_describe_object('pg_class'::regclass, failed[1], 0), failed[1]::text),
                        round(extract(epoch FROM wait) * 1000)),
-      DETAIL = 'Nothing was changed.',
+      DETAIL = concat('Nothing was changed.', (
+        SELECT ' It is in use by ' || string_agg(DISTINCT CASE WHEN l.pid IS NULL THEN 'a prepared transaction'
+                                                            ELSE idgen._process_name(l.pid) END, ', ') || '.'
+        FROM pg_locks l JOIN pg_database d ON d.oid = l.database AND d.datname = current_database()
+        WHERE l.relation = failed[1] AND l.granted AND l.pid IS DISTINCT FROM pg_backend_pid())),
       HINT = 'Try again when the transactions that use it have ended, or pass a longer lock_timeout.',
       CONSTRAINT = failed::text;
   END IF;

@@ -1,24 +1,37 @@
 -- What ALTER TYPE forgets or leaves stale, and how that is put right.
 
-CREATE FUNCTION idgen._freeze_rows(tbl regclass) RETURNS void
-AS 'MODULE_PATHNAME', 'idgen_freeze_rows' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen._freeze_rows IS 'internal: makes the rows of a table that was just rewritten visible to all snapshots';
+CREATE FUNCTION idgen._save_row_versions(tbl regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'idgen_save_row_versions' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._save_row_versions IS 'internal: notes which snapshots see which rows, before a rewrite';
+
+CREATE FUNCTION idgen._restore_row_versions(tbl regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'idgen_restore_row_versions' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen._restore_row_versions IS 'internal: has each snapshot see the same rows as before the rewrite';
 
 CREATE FUNCTION idgen._touch_function(routine oid, altered regclass) RETURNS void
 AS 'MODULE_PATHNAME', 'idgen_touch_function' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen._touch_function IS 'internal: writes the definition of a function again, unchanged';
 
--- Each session keeps the types with which it first ran a PL/pgSQL function, until the definition is written again.
+-- Each session keeps the types with which it first ran a PL/pgSQL function, until the definition is written
+-- again. That also renews the plans that take a field from a function's result, whatever its language.
 CREATE FUNCTION idgen._recompile_functions(rel regclass) RETURNS void
 LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  root text := (SELECT lower(c.relname) FROM pg_class c WHERE c.oid = rel);
+  names text[];
+  row_types oid[];
 BEGIN
-  PERFORM idgen._touch_function(p.oid, rel) FROM pg_proc p
-  WHERE p.oid >= 16384 AND p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
+  SELECT array_agg(lower(c.relname)) FILTER (WHERE c.oid = rel OR strpos(lower(c.relname), root) = 0),
+    array_agg(t.oid) || array_agg(t.typarray) INTO names, row_types
+  FROM idgen._family(rel) f JOIN pg_class c ON c.oid = f.member JOIN pg_type t ON t.oid = c.reltype;
+
+  PERFORM idgen._touch_function(p.oid, rel) FROM pg_proc p, LATERAL (SELECT coalesce(p.proallargtypes, p.proargtypes) || p.prorettype) s (types)
+  WHERE p.oid >= 16384 AND (s.types && row_types OR p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
     AND (p.oid IN (SELECT t.tgfoid FROM idgen._family(rel) f JOIN pg_trigger t ON t.tgrelid = f.member)
          OR p.oid NOT IN (SELECT objid FROM pg_depend WHERE (refclassid, deptype) = ('pg_extension'::regclass, 'e'))
-         AND (strpos(lower(p.prosrc), (SELECT lower(relname) FROM pg_class WHERE oid = rel)) > 0
-              OR p.prosrc ~* '[[:<:]]record[[:>:]]'
-              OR EXISTS (SELECT FROM pg_type t WHERE t.oid = ANY (p.proargtypes) AND t.typtype IN ('c', 'p'))))
+         AND (EXISTS (SELECT FROM unnest(names) name WHERE strpos(lower(p.prosrc), name) > 0)
+              OR p.prosrc ~* '[[:<:]](record|cursor)[[:>:]]'
+              OR EXISTS (SELECT FROM pg_type t WHERE t.oid = ANY (coalesce(p.proallargtypes, p.proargtypes)) AND t.typtype IN ('c', 'p')))))
   ORDER BY p.oid;
 END
 $$;

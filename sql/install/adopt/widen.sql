@@ -70,9 +70,9 @@ END
 $$;
 COMMENT ON FUNCTION idgen._alter_statements IS 'internal: the statements that change the columns to bigint';
 
--- The phases are save, drop, alter, freeze, create, refresh and analyze, in that order. All but the last must
--- share a transaction. Rows are saved in an unlogged table, which no publication takes. role is as
--- idgen._run() takes it.
+-- The phases are save, drop, save versions, alter, restore versions, create, refresh and analyze, in that
+-- order. All but the last must share a transaction. The rows of a materialized view are saved in an unlogged
+-- table, which no publication takes. role is as idgen._run() takes it.
 CREATE FUNCTION idgen._widening_steps(columns idgen._column[])
 RETURNS TABLE (phase text, tbl regclass, statement text, role regrole)
 LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -85,10 +85,7 @@ BEGIN
     FROM dependent d JOIN pg_class c ON c.oid = d.objid
     WHERE d.kind = 'materialized view' AND c.relispopulated
   ), step (phase, object, place, tbl, statement) AS (
-    SELECT 'save', p.ordinality, 0::bigint, p.rel, format('CREATE UNLOGGED TABLE %s AS TABLE %s;', p.saved, p.rel)
-    FROM populated p
-    UNION ALL
-    SELECT 'drop', -d.ordinality, 0, d.rel, idgen._check_grants_statement(d.rel) FROM dependent d WHERE d.kind ~ 'view'
+    SELECT 'drop', -d.ordinality, 0::bigint, d.rel, idgen._check_grants_statement(d.rel) FROM dependent d WHERE d.kind ~ 'view'
     UNION ALL
     SELECT 'drop', -d.ordinality, 1, d.rel, CASE d.kind
       WHEN 'default value' THEN (
@@ -99,8 +96,10 @@ BEGIN
     UNION ALL
     SELECT 'alter', a.ordinality, 0, a.tbl, a.statement FROM idgen._alter_statements(columns) WITH ORDINALITY a
     UNION ALL
-    SELECT DISTINCT 'freeze', 0, f.member::oid::bigint, f.member, format('SELECT idgen._freeze_rows(%L::regclass);', f.member)
-    FROM unnest(columns) c, idgen._family(c.tbl) f WHERE (SELECT r.relkind = 'r' FROM pg_class r WHERE r.oid = f.member)
+    SELECT DISTINCT verb || ' versions', 0, f.member::oid::bigint, f.member,
+      format('SELECT idgen._%s_row_versions(%L::regclass);', verb, f.member)
+    FROM unnest(columns) c, idgen._family(c.tbl) f, unnest('{save,restore}'::text[]) verb
+    WHERE (SELECT r.relkind = 'r' FROM pg_class r WHERE r.oid = f.member)
     UNION ALL
     SELECT 'refresh', 2147483647, r.rel::oid::bigint, NULL, format('SELECT idgen._recompile_functions(%L::regclass);', r.rel)
     FROM (SELECT c.tbl FROM unnest(columns) c UNION SELECT d.rel FROM dependent d WHERE d.kind ~ 'view') r (rel)
@@ -114,8 +113,11 @@ BEGIN
     UNION ALL
     SELECT s.phase, p.ordinality, s.place, p.rel, s.statement
     FROM populated p, LATERAL (VALUES
+      ('save', 0, format('SELECT idgen._save_row_versions(%L::regclass);', p.rel)),
+      ('save', 1, format('CREATE UNLOGGED TABLE %s AS TABLE %s;', p.saved, p.rel)),
       ('refresh', 1, format('SELECT idgen._restore_rows(%L::regclass, %L::regclass);', p.rel, p.saved)),
-      ('refresh', 2, format('DROP TABLE %s;', p.saved)),
+      ('refresh', 2, format('SELECT idgen._restore_row_versions(%L::regclass);', p.rel)),
+      ('refresh', 3, format('DROP TABLE %s;', p.saved)),
       ('analyze', 1, format('ANALYZE %s;', p.rel))) s (phase, place, statement)
     UNION ALL
     SELECT DISTINCT 'analyze', 0, f.member::oid::bigint, f.member, format('ANALYZE %s;', f.member)
@@ -124,9 +126,9 @@ BEGIN
   )
   SELECT s.phase, s.tbl, s.statement,
     CASE WHEN s.phase = 'alter' THEN idgen._alterer_of(s.tbl)
-      WHEN s.phase = 'save' OR s.phase IN ('create', 'refresh') AND s.place = 1 THEN idgen._owner(s.tbl) END
+      WHEN s.phase IN ('save', 'create', 'refresh') AND s.place = 1 THEN idgen._owner(s.tbl) END
   FROM step s
-  ORDER BY array_position('{save,drop,alter,freeze,create,refresh,analyze}', s.phase), s.object, s.place;
+  ORDER BY array_position('{save,drop,save versions,alter,restore versions,create,refresh,analyze}', s.phase), s.object, s.place;
 END
 $$;
 COMMENT ON FUNCTION idgen._widening_steps IS

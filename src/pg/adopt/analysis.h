@@ -87,6 +87,7 @@ void report(Analysis& analysis, const Bitmapset* ids, const char* before, const 
 void report_unchecked(Analysis& analysis, const char* reason);
 void check_tree(Analysis& analysis, Node* node, const Scope& scope);
 void check_store(Analysis& analysis, const Flow& flow, const Column& target);
+void check_same_type(Analysis& analysis, const Value& returned, const Value& declared);
 // Also lets the target take the value over.
 void check_assignment(Analysis& analysis, const Value& source, Value& target);
 

@@ -41,6 +41,16 @@ Bitmapset* widening_ids(Analysis& analysis, Node* expression, const Scope& scope
              : nullptr;
 }
 
+Bitmapset* still_narrow(const Analysis& analysis, const Bitmapset* ids) {
+  Bitmapset* narrow = nullptr;
+  for (int id = kAnyId; (id = bms_next_member(ids, id)) >= 0;) {
+    const Column& column = *items<Column>(analysis.columns)[id];
+    narrow =
+        is_narrow(get_atttype(column.table, column.number)) ? bms_add_member(narrow, id) : narrow;
+  }
+  return narrow;
+}
+
 // A call's arguments as the parser will see them after the widening.
 struct WideArguments {
   std::array<Oid, FUNC_MAX_ARGS> types{};
@@ -139,13 +149,22 @@ void check_dividend(Analysis& analysis, Node* dividend, const Scope& scope) {
     return;
   }
   auto* summed = as_node(linitial_node(TargetEntry, castNode(Aggref, dividend)->args)->expr);
-  const Bitmapset* ids = flow_of(analysis, summed, scope).ids;
-  for (int id = kAnyId; (id = bms_next_member(ids, id)) >= 0;) {
-    const Column& column = *items<Column>(analysis.columns)[id];
-    if (is_narrow(get_atttype(column.table, column.number))) {
-      report(
-          analysis, bms_make_singleton(id), "divides the sum of",
-          ", which would no longer give a whole number. If it is no reference, name it in leave.");
+  report(analysis, still_narrow(analysis, flow_of(analysis, summed, scope).ids),
+         "divides the sum of",
+         ", which would no longer give a whole number. If it is no reference, name it in leave.");
+}
+
+// Only the caller says which types a function's records have.
+void check_record_columns(Analysis& analysis, const RangeTblFunction* source) {
+  if (!IsA(source->funcexpr, FuncExpr) ||
+      !is_users_function(castNode(FuncExpr, source->funcexpr)->funcid)) {
+    return;
+  }
+  for (int i = 0; i < list_length(source->funccoltypes); ++i) {
+    if (is_narrow(list_nth_oid(source->funccoltypes, i))) {
+      report(analysis, bms_make_singleton(kAnyId), "reads",
+             psprintf(" into the narrow column %s. If it is one, make that bigint.",
+                      strVal(list_nth(source->funccolnames, i))));
     }
   }
 }
@@ -256,6 +275,20 @@ void check_store(Analysis& analysis, const Flow& flow, const Column& target) {
   }
 }
 
+void check_same_type(Analysis& analysis, const Value& returned, const Value& declared) {
+  const Oid given = getBaseType(returned.widens ? widened(returned.type) : returned.type);
+  const Oid wanted = getBaseType(declared.widens ? widened(declared.type) : declared.type);
+  // An ID in a narrow result is for check_assignment().
+  if (given == wanted || (given != INT8OID && wanted != INT8OID) ||
+      (returned.flow.ids != nullptr && loses_ids(wanted))) {
+    return;
+  }
+  report(analysis, still_narrow(analysis, declared.widens ? declared.flow.ids : analysis.touched),
+         psprintf("would return %s where %s is declared, after the widening of",
+                  format_type_be(given), format_type_be(wanted)),
+         ". Add a cast.");
+}
+
 void check_assignment(Analysis& analysis, const Value& source, Value& target) {
   if (target.label == nullptr || !loses_ids(target.type)) {
     target.flow.add(source.flow);
@@ -291,6 +324,8 @@ void check_tree(Analysis& analysis, Node* node, const Scope& scope) {
   } else if (IsA(node, ScalarArrayOpExpr)) {
     check_operator(analysis, castNode(ScalarArrayOpExpr, node)->opno,
                    castNode(ScalarArrayOpExpr, node)->args, true, scope);
+  } else if (IsA(node, RangeTblFunction)) {
+    check_record_columns(analysis, castNode(RangeTblFunction, node));
   } else if (IsA(node, SubLink)) {
     inner.sublink = castNode(SubLink, node);
   } else if (IsA(node, Var) || IsA(node, Param)) {

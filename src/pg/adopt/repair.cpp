@@ -3,56 +3,12 @@
 #include "pg/base/compat.h"
 
 extern "C" {
-#include "access/generic_xlog.h"
 #include "catalog/indexing.h"
-#include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_proc.h"
 }
 
 namespace idgen::pg {
-namespace {
-
-void freeze_page(Page page) {
-  const TransactionId rewrite = GetCurrentTransactionIdIfAny();
-  const OffsetNumber last = PageGetMaxOffsetNumber(page);
-  for (OffsetNumber place = FirstOffsetNumber; place <= last; ++place) {
-    ItemId item = PageGetItemId(page, place);
-    auto* row =
-        ItemIdIsNormal(item) ? reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item)) : nullptr;
-    if (row != nullptr && HeapTupleHeaderGetRawXmin(row) == rewrite &&
-        (row->t_infomask & HEAP_XMAX_INVALID) != 0) {
-      HeapTupleHeaderSetXminFrozen(row);
-    }
-  }
-}
-
-}  // namespace
-
-// A rewrite stamps every row with its own transaction, so an older snapshot finds the table empty.
-// Frozen rows are visible to all. As with COPY FREEZE, that is safe only if a rollback discards the
-// file, so any other table is left alone. A generic WAL record holds just the bytes that changed.
-IDGEN_SQL_FUNCTION(idgen_freeze_rows) {
-  Relation table = open_own(PG_GETARG_OID(0));
-  const bool is_rewritten = table->rd_rel->relam == HEAP_TABLE_AM_OID &&
-                            storage_replaced_in(table) == GetCurrentSubTransactionId();
-  BufferAccessStrategy ring = GetAccessStrategy(BAS_BULKWRITE);
-  const BlockNumber blocks = is_rewritten ? RelationGetNumberOfBlocks(table) : 0;
-  for (BlockNumber block = 0; block < blocks; ++block) {
-    CHECK_FOR_INTERRUPTS();
-    const Buffer buffer = ReadBufferExtended(table, MAIN_FORKNUM, block, RBM_NORMAL, ring);
-    LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-    if (!PageIsNew(BufferGetPage(buffer))) {
-      GenericXLogState* change = GenericXLogStart(table);
-      freeze_page(GenericXLogRegisterBuffer(change, buffer, 0));
-      GenericXLogFinish(change);
-    }
-    UnlockReleaseBuffer(buffer);
-  }
-  FreeAccessStrategy(ring);
-  relation_close(table, NoLock);
-  PG_RETURN_VOID();
-}
 
 // _touch_function(routine oid, altered regclass). The function may be another role's, as a shared
 // trigger function often is. No value changes.

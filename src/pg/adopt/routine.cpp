@@ -185,6 +185,14 @@ class Plpgsql : public Routine {
     IDGEN_COMPILED_BY(function_) = InvalidTransactionId;
   }
 
+  // RETURN QUERY casts nothing.
+  void return_rows(const List* outputs) {
+    for (int i = 0; i < list_length(outputs) && i < list_length(results_); ++i) {
+      check_same_type(analysis_, *items<Value>(outputs)[i], *items<Value>(results_)[i]);
+    }
+    assign(outputs, results_);
+  }
+
   Value* variable_for(int number) {
     const PLpgSQL_datum* datum = function_->datums[number];
     const auto* variable = reinterpret_cast<const PLpgSQL_variable*>(datum);
@@ -487,9 +495,8 @@ class Plpgsql : public Routine {
       case PLPGSQL_STMT_RETURN_NEXT:
         return check_return(STEP(return_next).expr, STEP(return_next).retvarno);
       case PLPGSQL_STMT_RETURN_QUERY:
-        assign(check(STEP(return_query).query), results_);
-        return assign(check_dynamic(STEP(return_query).dynquery, STEP(return_query).params),
-                      results_);
+        return_rows(check(STEP(return_query).query));
+        return return_rows(check_dynamic(STEP(return_query).dynquery, STEP(return_query).params));
       case PLPGSQL_STMT_PERFORM:
         return static_cast<void>(check(STEP(perform).expr));
       case PLPGSQL_STMT_CALL:

@@ -6,6 +6,8 @@
 #include "pg/base/postgres_api.h"
 
 extern "C" {
+#include "access/heapam_xlog.h"
+#include "access/nbtxlog.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
 #include "utils/arrayaccess.h"
@@ -221,6 +223,28 @@ inline void finish_columns([[maybe_unused]] TupleDesc columns) {
 
 // None before 18, where NOT NULL is no constraint of its own.
 [[nodiscard]] Oid not_null_constraint(Oid table, const char* column);
+
+// Raises the horizon to the transaction that deleted a dead row, if any snapshot ever saw the row.
+inline void advance_conflict_horizon(HeapTupleHeader row, TransactionId* horizon) {
+#if PG_VERSION_NUM >= 160000
+  HeapTupleHeaderAdvanceConflictHorizon(row, horizon);
+#else
+  HeapTupleHeaderAdvanceLatestRemovedXid(row, horizon);
+#endif
+}
+
+// Has standbys end those of this database's queries that cannot see the work of that transaction,
+// as after a VACUUM. A B-tree writes this record before it reuses a page; it changes nothing.
+inline void cancel_on_standbys(Relation table, FullTransactionId horizon) {
+#if PG_VERSION_NUM >= 160000
+  xl_btree_reuse_page record{table->rd_locator, 0, horizon, false};
+#else
+  xl_btree_reuse_page record{table->rd_node, 0, horizon};
+#endif
+  XLogBeginInsert();
+  XLogRegisterData(reinterpret_cast<char*>(&record), SizeOfBtreeReusePage);
+  XLogInsert(RM_BTREE_ID, XLOG_BTREE_REUSE_PAGE);
+}
 
 // For a table without indexes.
 inline void update_row(Relation table, ItemPointer location, HeapTuple row) {

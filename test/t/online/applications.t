@@ -80,6 +80,29 @@ for my $kind (sort keys %call) {
     is($node->sql($settings) . rows_of($node, ['tag']), $before, "$kind: its values, trigger states and constraint names are kept");
 }
 
+# None of these names the table.
+my %body = (
+    'archived() RETURNS bigint'      => 'DECLARE r archive; BEGIN SELECT * INTO r FROM archive; RETURN r.item_id; END',
+    'looping() RETURNS bigint'        => 'DECLARE c CURSOR FOR SELECT * FROM oldest(); BEGIN FOR r IN c LOOP RETURN r.id; END LOOP; END',
+    'returned(OUT o item)'            => 'BEGIN o := oldest(); o.id := o.id + 0; END',
+    'field() RETURNS bigint'          => 'BEGIN RETURN (oldest()).id; END',
+    'element(a item[]) RETURNS bigint' => 'BEGIN RETURN a[1].id; END');
+for my $kind (sort keys %call) {
+    reset_tables(<<~'SQL' . join q{}, map { "CREATE FUNCTION $_ LANGUAGE plpgsql AS '$body{$_}';" } sort keys %body);
+        ALTER TABLE t RENAME TO item;
+        CREATE TABLE line (n bigint PRIMARY KEY, item_id integer REFERENCES item) PARTITION BY LIST (n);
+        CREATE TABLE archive PARTITION OF line DEFAULT;
+        INSERT INTO line VALUES (1, 1);
+        CREATE FUNCTION oldest() RETURNS item LANGUAGE sql AS 'SELECT * FROM item ORDER BY id';
+        SQL
+    my $pooled = $node->session;
+    my @calls  = map { "SELECT $_" } qw{archived() looping() returned() field() element(ARRAY[oldest()])};
+    my %before = map { $_ => $pooled->query_safe($_) } @calls;
+    $node->sql($call{$kind} =~ s/'t'/'item'/rx);
+    is(scalar $pooled->query($_), $before{$_}, "$kind: an open connection goes on with $_") for @calls;
+    $pooled->quit;
+}
+
 reset_tables(<<~'SQL');
     CREATE TABLE log (id bigint PRIMARY KEY, t_id integer);
     CREATE FUNCTION find(k integer) RETURNS text LANGUAGE sql AS 'SELECT note FROM t WHERE id = k';

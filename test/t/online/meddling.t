@@ -95,6 +95,16 @@ $node->sql('ALTER TABLE t ADD CHECK (length(to_hex(id)) <= 8), ADD CHECK (abs(id
 like($node->error($widen), qr/DETAIL:[^\n]*to_hex\(bigint\)[^\n]*\nHINT/x, 'also for a built-in function, unless it means the same');
 
 reset_table();
+$node->sql('ALTER TABLE t ADD CHECK (pg_column_size(id) = 4)');
+like($node->error($widen), qr/come\ to\ use.*pg_column_size/x, 'and for one that looks at the type');
+
+reset_table();
+$call = hold_at($node, $verified, $widen);
+$node->sql('ALTER TABLE t ADD CHECK (length(to_hex(id)) <= 8)');
+like(release($call), qr/come\ to\ use.*to_hex/x, 'a check that was added meanwhile is found before the swap');
+$node->sql(q{CALL idgen_online.abort('t', 'id')});
+
+reset_table();
 $node->sql(<<~'SQL');
     CREATE FUNCTION inner_part(text) RETURNS text IMMUTABLE RETURN $1;
     CREATE FUNCTION outer_part(text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN app.inner_part($1); END';
@@ -103,8 +113,12 @@ $node->sql(<<~'SQL');
 $call = hold_at($node, $verified, $widen);
 $node->sql('CREATE OR REPLACE FUNCTION inner_part(text) RETURNS text IMMUTABLE RETURN upper($1); REINDEX INDEX by_note');
 like(release($call), qr/stopped\ widening.*reindexed/sx, 'an index that was rebuilt is not replaced by a stale one');
-$node->sql(q{CREATE OR REPLACE FUNCTION outer_part(text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN inner_part($1); END'});
-like($node->error($widen), qr/55000.*A\ trial.*search_path/sx, 'an index function that needs the search_path is found at the start');
+$node->sql(<<~'SQL');
+    INSERT INTO t (note) SELECT n FROM generate_series(1, 5000) n;
+    CREATE OR REPLACE FUNCTION outer_part(text) RETURNS text IMMUTABLE LANGUAGE plpgsql
+      AS $$BEGIN IF $1 = '5000' THEN RETURN inner_part($1); END IF; RETURN upper($1); END$$;
+    SQL
+like($node->error($widen), qr/55000.*A\ trial.*search_path/sx, 'an index function that needs the search_path for a late row is found at the start');
 
 reset_table();
 $node->sql(<<~'SQL');
@@ -115,6 +129,14 @@ $node->sql(<<~'SQL');
 like($node->error($widen), qr/55000.*event\ trigger\ truncates/x, 'a TRUNCATE during the swap is not undone in silence');
 $node->sql("DROP EVENT TRIGGER purge; $widen");
 is(type_of($node, 't', 'id'), 'bigint', 'and without it, the next call finishes');
+
+reset_table();
+$node->sql(<<~'SQL');
+    CREATE FUNCTION purge() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN TRUNCATE app.t; END$$;
+    CREATE EVENT TRIGGER purge ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION purge();
+    SQL
+like($node->error($widen), qr/55000.*event\ trigger\ writes/sx, 'one that every ALTER TABLE runs is found at the start');
+is($node->sql('DROP EVENT TRIGGER purge; SELECT count(*) FROM t'), 100, 'and rolled back');
 
 reset_table();
 $node->sql(<<~'SQL');

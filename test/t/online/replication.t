@@ -64,7 +64,7 @@ change($primary, 'first');
 $primary->sql('INSERT INTO first VALUES (1e15)');
 is($primary->sql(<<~'SQL'), 'public.first', 'logical decoding shows no copied row');
     SELECT string_agg(DISTINCT name, ' ') FROM pg_logical_slot_get_changes('decoder', NULL, NULL), substring(data FROM '^table ([^:]+)') name
-    WHERE name !~ '^(gate|idgen_online._job|idgen_online._copy)'
+    WHERE name !~ '^gate'
     SQL
 subscriber_follows('the subscriber follows, up to keys that need bigint');
 is($subscriber->sql('SELECT apply_error_count FROM pg_stat_subscription_stats'), 0, 'without an error');

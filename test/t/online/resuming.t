@@ -45,6 +45,20 @@ outcome($call);
 is($node->sql('SELECT pg_typeof(id), note FROM held WHERE note IS NOT NULL ORDER BY id'), "bigint|prepared\nbigint|meanwhile",
     'it gets it when the transaction has ended');
 
+$widen = new_table('read');
+$other->query_safe('BEGIN; SELECT count(*) FROM read');
+my $reader = $other->query_safe('SELECT pg_backend_pid()');
+$call = start_call($node, $widen);
+ok(await_notice($call, qr/could\ not\ lock.*in\ use\ by\ process\ $reader\ /x), 'the call says who keeps it from the lock');
+$node->wait_for("SELECT now() - xact_start > '1.5 s' FROM pg_stat_activity WHERE pid = $reader");
+is($node->sql(<<~'SQL'), 0, 'and does not queue behind a long transaction again and again');
+    CREATE FUNCTION pg_temp.waiters() RETURNS bigint LANGUAGE sql
+      AS 'SELECT pg_sleep(0.005); SELECT count(*) FROM pg_locks WHERE relation = ''read''::regclass AND NOT granted';
+    SELECT sum(pg_temp.waiters()) FROM generate_series(1, 300)
+    SQL
+$other->query_safe('COMMIT');
+like(outcome($call), qr/is\ widened/x, 'but goes on when that has ended');
+
 $widen = new_table('twice');
 my $rows  = rows_of($node, ['twice']);
 my @calls = map { start_call($node, $widen) } 1, 2;

@@ -7,7 +7,7 @@ use OnlineTest qw(await_notice hold_at is_sound online_node outcome release rows
 use PostgreSQL::Test::Utils qw(run_command);
 use Test::More;
 
-my $node    = online_node('snapshots', conf => "max_standby_streaming_delay = 200ms\nwal_receiver_status_interval = 1");
+my $node    = online_node('snapshots', conf => "autovacuum = off\nmax_standby_streaming_delay = 200ms\nwal_receiver_status_interval = 1");
 my $standby = new_standby('standby', $node);
 my $widen   = q{CALL idgen_online.widen('account', 'id', batch_size => 200)};
 my $begin   = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1';
@@ -21,7 +21,8 @@ sub reset_tables {
         INSERT INTO account SELECT generate_series(1, 1000), 0;
         CREATE TABLE witness (id bigint PRIMARY KEY, balance integer);
         INSERT INTO witness TABLE account;
-        CREATE MATERIALIZED VIEW richest AS SELECT id FROM account LIMIT 10;
+        CREATE MATERIALIZED VIEW richest AS SELECT id, sum(id) FROM account GROUP BY id ORDER BY id LIMIT 10;
+        CREATE UNIQUE INDEX ON richest (id);
         SQL
     return $node->wait_for_catchup($standby);
 }
@@ -35,47 +36,107 @@ ok(await_notice($call, qr/waiting\ for\ older\ transactions.*process\ $pid\ /x),
 my $late = $node->session;
 $node->sql('DELETE FROM account WHERE id <= 100');
 $late->query_safe($begin);
-$node->sql('UPDATE account SET balance = 1; DELETE FROM account WHERE id <= 200');
+$node->sql('UPDATE account SET balance = 1; DELETE FROM account WHERE id <= 200; REFRESH MATERIALIZED VIEW CONCURRENTLY richest');
 is($early->query_safe('SELECT count(*) FROM account'), 1000, 'which still reads the old table');
 $early->query_safe('COMMIT');
 like(outcome($call), qr/is\ widened/x, 'it does not wait for one that began later');
-is($late->query_safe('SELECT count(*), sum(balance), (SELECT count(*) FROM richest) FROM account'), '900|0|10', 'which sees its own rows');
+is($late->query_safe('SELECT count(*), sum(balance), (SELECT sum(sum) FROM richest WHERE id > 0) FROM account'), '900|0|55', 'which sees its own rows');
 $late->query('UPDATE account SET balance = 2 WHERE id = 500');
 like($late->{stderr}, qr/40001/x, 'and is told of a concurrent update');
 $_->quit for $early, $late;
 
-reset_tables(q{});
-$early = $standby->session;
-$early->query_safe($begin);
-$node->sql($widen);
-$node->wait_for_catchup($standby);
-ok($standby->log_contains('conflict with recovery'), 'a standby without feedback ends an older transaction');
-$early->{run}->kill_kill;
-
 $standby->sql('ALTER SYSTEM SET hot_standby_feedback = on');
 $standby->reload;
-reset_tables(q{});
-$early = $standby->session;
-$early->query_safe($begin);
-$node->wait_for(q{SELECT bool_or(backend_xmin IS NOT NULL) OR EXISTS (SELECT FROM pg_replication_slots WHERE xmin IS NOT NULL) FROM pg_stat_replication});
-$call = start_call($node, $widen);
-await_notice($call, qr/waiting\ for/x);
-is($early->query_safe('SELECT count(*) FROM account; COMMIT'), 1000, 'one with feedback is waited for');
-like(outcome($call), qr/is\ widened/x, 'until it ends');
-$early->quit;
+$node->sql(q{SELECT pg_create_physical_replication_slot('kept')});
+for my $slot ('kept', q{}) {
+    $standby->reconfigure(primary_slot_name => $slot);
+    $node->wait_for(
+        $slot ? 'SELECT xmin IS NOT NULL FROM pg_replication_slots' : 'SELECT backend_xmin IS NOT NULL FROM pg_stat_replication');
+    $node->sql(q{SELECT pg_drop_replication_slot('kept')}) if !$slot;
+    reset_tables(q{});
+    $early = $standby->session;
+    $early->query_safe($begin);
+    $call = start_call($node, $widen);
+    await_notice($call, $slot ? qr/waiting\ for.*slot\ kept/x : qr/waiting\ for.*process/x);
+    is($early->query_safe('SELECT count(*) FROM account; COMMIT'), 1000, "a standby with feedback is waited for, with slot '$slot'");
+    like(outcome($call), qr/is\ widened/x, 'until its transaction ends');
+    $early->quit;
+}
 
 for my $server ($node, $standby) {
     reset_tables(q{});
+    $node->sql(<<~'SQL');
+        ALTER TABLE account ADD scrap text DEFAULT 'x', ADD story text, ADD account_ids integer[] DEFAULT '{-1,NULL}';
+        ALTER TABLE account DROP scrap;
+        UPDATE account SET story = (SELECT string_agg(md5(id || '.' || n), '') FROM generate_series(1, 200) n) WHERE id % 50 = 0;
+        CREATE UNIQUE INDEX ON account ((id + 1)) WHERE balance = 0;
+        SQL
+    $node->wait_for_catchup($standby);
+    my $look = <<~'SQL';
+        SELECT count(*), md5(string_agg(a::text, '' ORDER BY id)), (SELECT sum(sum) FROM richest) FROM account a;
+        SET LOCAL enable_seqscan = off;
+        SELECT count(*) FROM account WHERE id + 1 > 0 AND balance = 0
+        SQL
     $early = $server->session;
     $early->query_safe($begin);
-    $node->sql(q{SELECT idgen.adopt('account', 'id', widen => true)});
+    my $before = $early->query_safe("SAVEPOINT unlock; $look; ROLLBACK TO unlock");
+    $node->wait_for('SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_xmin IS NOT NULL AND pid <> pg_backend_pid()');
+    $node->sql(<<~'SQL');
+        DELETE FROM account WHERE id <= 100;
+        INSERT INTO account VALUES (50, 0), (2000, 0);
+        UPDATE account SET balance = 1 WHERE id BETWEEN 101 AND 200;
+        BEGIN; DELETE FROM account WHERE id = 700; ROLLBACK;
+        REFRESH MATERIALIZED VIEW CONCURRENTLY richest;
+        SQL
+    my $own = 'DELETE FROM account WHERE id = 300; UPDATE account SET balance = 3 WHERE id IN (50, 350)';
+    my $now = $node->sql("BEGIN; $own; $look; ROLLBACK");
+    $node->sql("BEGIN; $own; SELECT idgen.adopt('account', 'id', widen => true); COMMIT; VACUUM account");
     $node->wait_for_catchup($standby);
-    is($early->query_safe('SELECT count(*), (SELECT count(*) FROM richest) FROM account'), '1000|10',
-        'after adopt(), an older snapshot misses no row on ' . $server->name);
+    is($early->query_safe($look), $before, 'after adopt(), an older snapshot sees exactly its rows on ' . $server->name);
+    is($server->sql("BEGIN; $look"), $now, 'and so does a new one');
+    is_sound($node, 'with old row versions');
     $early->quit;
 }
+$node->wait_for(q{SELECT bool_and(age(backend_xmin) <= 1) FROM pg_stat_replication WHERE backend_xmin IS NOT NULL});
+$node->sql('VACUUM (FREEZE) account');
+my $toast = $node->sql(q{SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 'account'});
+is($node->sql("SELECT count(DISTINCT chunk_id) = (SELECT count(story) FROM account) FROM $toast"), 't',
+    'vacuum removes the old versions with their long values');
+
 $standby->sql('ALTER SYSTEM RESET hot_standby_feedback');
 $standby->reload;
+$node->wait_for('SELECT bool_and(backend_xmin IS NULL) FROM pg_stat_replication');
+
+my $adopt = q{SELECT idgen.adopt('account', 'id', widen => true, lock_timeout => '1 min')};
+for my $statement ($widen, $adopt) {
+    reset_tables(q{});
+    $early = $standby->session;
+    $early->query_safe($begin);
+    my $log_start = -s $standby->logfile;
+    $node->sql('DELETE FROM account WHERE id > 995');
+    $node->sql($statement);
+    $node->wait_for_catchup($standby);
+    ok($standby->log_contains(qr/conflict\ with\ recovery/x, $log_start), "a standby without feedback ends an older transaction: $statement");
+    $early->{run}->kill_kill;
+}
+
+# COPY takes its snapshot before its locks, even under READ COMMITTED.
+for my $statement ($widen =~ s/batch_size\ =>\ 200/lock_timeout => '1 min'/rx, $adopt) {
+    reset_tables(q{});
+    my ($one, $other) = map { $node->session } 1, 2;
+    my $waits = 'SELECT count(*) = %d FROM pg_locks WHERE NOT granted AND relation = $$account$$::regclass';
+    $call = $statement eq $adopt ? undef : hold_at($node, q{now = 'swapping'}, $statement);
+    $one->query_safe('BEGIN; UPDATE account SET balance = 1 WHERE id = 1');
+    $call ? $node->sql('DELETE FROM gate.held') : ($call = start_call($node, $statement));
+    $node->wait_for(sprintf $waits, 1);
+    $other->query_until(qr/started/x, "\\echo started\nCOPY (UPDATE account SET balance = balance + 10 WHERE id = 1 RETURNING id) TO STDOUT;\n");
+    $node->wait_for(sprintf $waits, 2);
+    $one->query_safe('COMMIT');
+    outcome($call);
+    $other->query('SELECT');
+    like($other->{stderr}, qr/40001/x, "an update that waited is told to retry, and is not lost: $statement");
+    $_->quit for $one, $other;
+}
 
 # A trigger that changes rows whose own triggers have not fired yet, and keys that pass through each other.
 reset_tables('DEFERRABLE');
@@ -130,12 +191,13 @@ sub dump_is_whole {
     return $errors || @tables == 2 && $tables[0] ne q{} && $tables[0] eq $tables[1];
 }
 
-for my $seed (1 .. 4) {
+for my $seed (1 .. 6) {
+    my $statement = $seed % 2 ? $widen : $adopt;
     reset_tables(q{});
     my @clients = map { start_clients($_->[0], $script{ $_->[1] }, qw(-c 3 -R 300), "--random-seed=$seed") }
       [ $node, 'writer' ], [ $node, 'reader' ], [ $standby, 'reader' ];
     $node->wait_for('SELECT sum(balance) > 0 FROM witness');
-    $call = start_call($node, $widen);
+    $call = start_call($node, $statement);
     my $whole = 1;
     wait_until(
         'the widening ends',
@@ -144,7 +206,7 @@ for my $seed (1 .. 4) {
             $call->{process}->pump_nb;
             return !$call->{process}->pumpable;
         });
-    like(outcome($call), qr/is\ widened/x, "seed $seed: widened under load");
+    like(outcome($call), qr/is\ widened|SET\ DEFAULT/x, "seed $seed, under load: $statement");
     ok($whole && dump_is_whole($node) && dump_is_whole($standby), 'every dump is whole, or fails');
     my ($writers, $readers, $far_readers) = map { stop_clients($_) } @clients;
     unlike($writers . $readers, qr/error/ix, 'no client on the primary had an error');

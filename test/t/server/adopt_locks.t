@@ -73,5 +73,20 @@ $node->wait_for(q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted AND mode =
 $rival->query_safe('COMMIT');
 is(outcome($adopter), '55000', 'a key committed after its first look is found');
 
+# It locks a and b, and waits for c. The holder of c then wants a.
+$node->sql('CREATE TABLE c (id serial PRIMARY KEY); CREATE TABLE a (c integer REFERENCES c); CREATE TABLE b (LIKE a, FOREIGN KEY (c) REFERENCES c)');
+$holder->query_safe('BEGIN; TABLE c');
+like($node->error(q{SELECT idgen.adopt('c', 'id', widen => true, lock_timeout => '50 ms')}),
+    qr/in\ use\ by\ process\ \d+\ [(]/x, 'a timeout names the process that is in the way');
+$adopter->query_safe(q{SET deadlock_timeout = '1ms'; SET client_min_messages = warning});
+start_blocked($adopter, q{SELECT count(*) FROM idgen.adopt('c', 'id', widen => true, lock_timeout => '10 min')}, 1);
+$holder->query('TABLE a');
+is($holder->{stderr}, q{}, 'in a deadlock, it is the call that gives way');
+$node->wait_for(q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted});
+is($node->sql(q{SELECT relation::regclass FROM pg_locks WHERE granted AND mode = 'AccessExclusiveLock' AND locktype = 'relation'}),
+    'b', q{it keeps the locks that are in nobody's way});
+$holder->query('COMMIT');
+is(outcome($adopter), '00000', 'and finishes afterwards');
+
 $_->quit for $holder, $adopter, $rival;
 done_testing();

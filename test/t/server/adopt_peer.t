@@ -22,7 +22,7 @@ my $rows    = $node->sql('CREATE EXTENSION plpgsql_check;' . $helpers . slurp_fi
     $$;
     ALTER EXTENSION idgen ADD FUNCTION peer_error;
     SELECT CASE WHEN found_after(setup) ~ 'does not take bigint|will not exist|will fail' THEN '42883'
-                WHEN setup ~ 'RETURN QUERY' AND found_after(setup) ~ 'into parameter' THEN '42804' END, peer_error(setup), setup
+                WHEN setup ~ 'RETURN QUERY' AND found_after(setup) ~ 'into parameter|would return' THEN '42804' END, peer_error(setup), setup
     FROM (SELECT setup FROM breaking UNION ALL TABLE harmless) cases
     WHERE setup ~ 'plpgsql' AND setup !~ 'TEMPORARY';
     SQL

@@ -85,11 +85,12 @@ $adopter->query_safe("INSERT INTO t DEFAULT VALUES; BEGIN; $adopt; INSERT INTO t
 is(sqlstate_in($adopter, 'SELECT lastval()'), '55000', 'nor does it in the transaction of the move');
 $adopter->query_safe('ROLLBACK');
 
+# From here on, no default holds on to the sequence.
+$node->sql('ALTER TABLE t ALTER id DROP DEFAULT');
 $adopter->query_safe("BEGIN; SAVEPOINT before; $adopt; ROLLBACK TO before; COMMIT");
 is($node->sqlstate($draw), '00000', 'a move that was rolled back to a savepoint drops nothing');
 
 # The commit fails only after the worker has started.
-create_table('serial');
 $node->sql('CREATE TABLE a (); CREATE TABLE b ()');
 $pooled->query_safe('BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE a; INSERT INTO b DEFAULT VALUES');
 $adopter->query_safe("BEGIN ISOLATION LEVEL SERIALIZABLE; $adopt; TABLE b; INSERT INTO a DEFAULT VALUES");
