@@ -151,7 +151,8 @@ $node->sql(<<~'SQL');
     ALTER TABLE u ALTER id DROP DEFAULT, ALTER id ADD GENERATED ALWAYS AS IDENTITY;
     SQL
 is($node->sqlstate($_), '00000', "the owner's functions run as the owner in: $_")
-  for $widen, 'TABLE idgen.adoptable', q{CALL idgen.adopt_all('{app}', widen => true)};
+  for $widen, 'TABLE idgen.adoptable', q{BEGIN; SET ROLE owner; DELETE FROM u WHERE id = 1; RESET ROLE; SELECT idgen.adopt('u', 'id', widen => true); ROLLBACK},
+  q{CALL idgen.adopt_all('{app}', widen => true)};
 
 reset_table();
 $node->sql('ALTER TABLE t ALTER note TYPE varchar');
