@@ -96,11 +96,11 @@ ok(await_notice($call, qr/is\ widened/x), 'but not for an idle connection, or th
 outcome($call);
 $copier->quit;
 
-$primary->sql('CREATE TABLE fourth (id integer PRIMARY KEY, story text); INSERT INTO fourth TABLE second');
+$primary->sql('CREATE TABLE fifth (id integer PRIMARY KEY, story text); INSERT INTO fifth TABLE second');
 $primary->sql(q{SELECT FROM pg_logical_slot_get_changes('decoder', NULL, NULL)});
-$primary->sql(q{BEGIN; DELETE FROM fourth WHERE id = 50; SELECT idgen.adopt('fourth', 'id', widen => true); COMMIT});
+$primary->sql(q{BEGIN; DELETE FROM fifth WHERE id = 50; SELECT idgen.adopt('fifth', 'id', widen => true); COMMIT});
 is($primary->sql(q{SELECT data FROM pg_logical_slot_get_changes('decoder', NULL, NULL) WHERE data ~ '^table public'}),
-    'table public.fourth: DELETE: id[integer]:50', 'logical decoding shows none of the row versions that adopt() keeps');
+    'table public.fifth: DELETE: id[integer]:50', 'logical decoding shows none of the row versions that adopt() keeps');
 
 $primary->wait_for_catchup($standby);
 is(rows_of($standby, ['first']), rows_of($primary, ['first']), 'the standby has the widened table');

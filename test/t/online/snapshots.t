@@ -120,22 +120,41 @@ for my $statement ($widen, $adopt) {
     $early->{run}->kill_kill;
 }
 
-# COPY takes its snapshot before its locks, even under READ COMMITTED.
+# Each of these takes its snapshot before its lock, even under READ COMMITTED.
+my %waiter = (
+    'a STABLE function' => 'SELECT counted()',
+    'COPY TO'           => 'COPY (SELECT count(*) FROM account) TO STDOUT',
+    'REFRESH'           => 'REFRESH MATERIALIZED VIEW total; TABLE total',
+    'postgres_fdw'      => 'SELECT count(*) FROM far.remote',
+    'an update'         => 'COPY (UPDATE account SET balance = balance + 10 WHERE id = 1 RETURNING id) TO STDOUT');
+my ($host, $port) = ($node->host, $node->port);
+$node->sql(<<~"SQL");
+    CREATE FUNCTION counted() RETURNS bigint STABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM public.account); END';
+    CREATE MATERIALIZED VIEW total AS SELECT counted() WITH NO DATA;
+    CREATE EXTENSION postgres_fdw;
+    CREATE SERVER loopback FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '$host', port '$port', dbname 'postgres');
+    CREATE USER MAPPING FOR CURRENT_USER SERVER loopback;
+    CREATE SCHEMA far;
+    CREATE FOREIGN TABLE far.remote (balance integer) SERVER loopback OPTIONS (schema_name 'public', table_name 'account');
+    SQL
 for my $statement ($widen =~ s/batch_size\ =>\ 200/lock_timeout => '1 min'/rx, $adopt) {
     reset_tables(q{});
-    my ($one, $other) = map { $node->session } 1, 2;
-    my $waits = 'SELECT count(*) = %d FROM pg_locks WHERE NOT granted AND relation = $$account$$::regclass';
-    $call = $statement eq $adopt ? undef : hold_at($node, q{now = 'swapping'}, $statement);
-    $one->query_safe('BEGIN; UPDATE account SET balance = 1 WHERE id = 1');
-    $call ? $node->sql('DELETE FROM gate.held') : ($call = start_call($node, $statement));
+    my $is_online = $statement ne $adopt;
+    my $waits     = 'SELECT count(*) = %d FROM pg_locks WHERE NOT granted AND relation = $$account$$::regclass';
+    my $writer    = $node->session;
+    $call = hold_at($node, q{now = 'swapping'}, $statement) if $is_online;
+    $node->sql('INSERT INTO account SELECT generate_series(1001, 1100), 0');
+    $writer->query_safe('BEGIN; UPDATE account SET balance = 1 WHERE id = 1; DELETE FROM account WHERE id = 2');
+    $node->sql('DELETE FROM gate.held');
+    $call = start_call($node, $statement) if !$is_online;
     $node->wait_for(sprintf $waits, 1);
-    $other->query_until(qr/started/x, "\\echo started\nCOPY (UPDATE account SET balance = balance + 10 WHERE id = 1 RETURNING id) TO STDOUT;\n");
-    $node->wait_for(sprintf $waits, 2);
-    $one->query_safe('COMMIT');
+    my %waiting = map { $_ => start_call($node, '\set VERBOSITY sqlstate', $waiter{$_}) } keys %waiter;
+    $node->wait_for(sprintf $waits, 1 + keys %waiter);
+    $writer->query_safe('COMMIT');
+    $writer->quit;
     outcome($call);
-    $other->query('SELECT');
-    like($other->{stderr}, qr/40001/x, "an update that waited is told to retry, and is not lost: $statement");
-    $_->quit for $one, $other;
+    like(outcome(delete $waiting{'an update'}), qr/40001/x, "an update that waited is told to retry, and is not lost: $statement");
+    is(outcome($waiting{$_}), "1100\n", "$_ that waited sees the rows of its snapshot") for sort keys %waiting;
 }
 
 # A scan that stops halfway has the next begin there, in a table of more than a quarter of shared_buffers.
