@@ -99,5 +99,10 @@ SET LOCAL search_path = app, public, pg_catalog;
 SELECT adopts('shadowed', 'the search_path of the caller plays no part');
 RESET ROLE;
 
+CREATE TABLE app.private (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO adopt_writer;
+DO $$BEGIN PERFORM idgen.adopt('app.private', 'id'); END$$;
+SELECT ok(NOT has_sequence_privilege('adopt_writer', 'app.private_id_seq', 'UPDATE'), 'default privileges do not open the new sequence');
+
 SELECT * FROM finish();
 ROLLBACK;

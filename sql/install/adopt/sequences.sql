@@ -144,10 +144,16 @@ LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
 RETURN coalesce((own).tie = 'i' AND (own).generated IS NOT NULL, false);
 COMMENT ON FUNCTION idgen._is_identity IS 'internal: whether a sequence is that of an identity that still is one';
 
+-- The successor must not keep what default privileges give to a new sequence.
 CREATE FUNCTION idgen._sequence_grants(seq regclass) RETURNS text[]
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN ARRAY(
+    SELECT DISTINCT format('REVOKE ALL ON SEQUENCE %s FROM %s;', seq, idgen._role_name(g.grantee))
+    FROM pg_class s JOIN pg_default_acl d ON (d.defaclobjtype, d.defaclrole) = ('S', s.relowner) AND d.defaclnamespace IN (0, s.relnamespace),
+      aclexplode(d.defaclacl) g
+    WHERE s.oid = seq AND g.grantee <> s.relowner
+  ) || ARRAY(
     SELECT format('GRANT %s ON SEQUENCE %s TO %s%s;', g.privilege_type, seq, idgen._role_name(g.grantee),
                   CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END)
     FROM pg_class s, aclexplode(s.relacl) g WHERE s.oid = seq AND g.grantee <> s.relowner);

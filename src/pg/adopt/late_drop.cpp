@@ -3,8 +3,8 @@
 //
 // So a sequence for which sessions wait outlives the commit, and a background worker drops it. The
 // worker joins the lock's queue before the transaction gives up any lock. Calls ahead of it find
-// the sequence exhausted. No session can insert a row and then get an old key from lastval(), since
-// that call would queue behind the worker.
+// the sequence exhausted. Later ones queue behind the worker, so a new transaction cannot insert a
+// row and then get an old key from lastval().
 #include "pg/adopt/late_drop.h"
 
 #include <cstring>

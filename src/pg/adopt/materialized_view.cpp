@@ -45,7 +45,7 @@ void insert_all(Relation view, Portal cursor) {
       ExecClearTuple(slot);
       heap_deform_tuple(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, slot->tts_values,
                         slot->tts_isnull);
-      // In order, by which row_versions.cpp will know them, and hidden from logical decoding.
+      // In order, by which restore_rows.cpp will know them, and hidden from logical decoding.
       table_tuple_insert(view, ExecStoreVirtualTuple(slot), GetCurrentCommandId(true),
                          TABLE_INSERT_SKIP_FSM | TABLE_INSERT_NO_LOGICAL, nullptr);
     }

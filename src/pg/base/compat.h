@@ -224,6 +224,13 @@ inline void finish_columns([[maybe_unused]] TupleDesc columns) {
 // None before 18, where NOT NULL is no constraint of its own.
 [[nodiscard]] Oid not_null_constraint(Oid table, const char* column);
 
+inline void finish_index_inserts([[maybe_unused]] Relation index,
+                                 [[maybe_unused]] IndexInfo* state) {
+#if PG_VERSION_NUM >= 170000
+  index_insert_cleanup(index, state);
+#endif
+}
+
 // Raises the horizon to the transaction that deleted a dead row, if any snapshot ever saw the row.
 inline void advance_conflict_horizon(HeapTupleHeader row, TransactionId* horizon) {
 #if PG_VERSION_NUM >= 160000

@@ -36,14 +36,17 @@ ErrorData* in_subtransaction(OnSuccess on_success, const Work& work) {
   return error;
 }
 
-// The same for work that is undone in any case. A cancel is passed on.
-template <typename Work>
-[[nodiscard]] const ErrorData* attempt(const Work& work) {
-  ErrorData* error = in_subtransaction(OnSuccess::kRollBack, work);
+inline ErrorData* pass_on_cancel(ErrorData* error) {
   if (error != nullptr && error->sqlerrcode == ERRCODE_QUERY_CANCELED) {
     ReThrowError(error);
   }
   return error;
+}
+
+// For work that is undone in any case.
+template <typename Work>
+[[nodiscard]] const ErrorData* attempt(const Work& work) {
+  return pass_on_cancel(in_subtransaction(OnSuccess::kRollBack, work));
 }
 
 }  // namespace idgen::pg

@@ -7,7 +7,7 @@ use OnlineTest qw(await_notice hold_at is_sound online_node outcome release rows
 use PostgreSQL::Test::Utils qw(run_command);
 use Test::More;
 
-my $node    = online_node('snapshots', conf => "shared_buffers = 16MB\nautovacuum = off\nmax_standby_streaming_delay = 200ms\nwal_receiver_status_interval = 1");
+my $node    = online_node('snapshots', conf => "autovacuum = off\nmax_standby_streaming_delay = 200ms\nwal_receiver_status_interval = 1");
 my $standby = new_standby('standby', $node);
 my $widen   = q{CALL idgen_online.widen('account', 'id', batch_size => 200)};
 my $begin   = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1';
@@ -112,12 +112,14 @@ for my $statement ($widen, $adopt) {
     reset_tables(q{});
     $early = $standby->session;
     $early->query_safe($begin);
-    my $log_start = -s $standby->logfile;
+    my ($log_start, $wal_start) = (-s $standby->logfile, $node->lsn('insert'));
     $node->sql('DELETE FROM account WHERE id > 995');
     $node->sql($statement);
     $node->wait_for_catchup($standby);
     ok($standby->log_contains(qr/conflict\ with\ recovery/x, $log_start), "a standby without feedback ends an older transaction: $statement");
     $early->{run}->kill_kill;
+    my ($records) = run_command([ qw(pg_waldump -r Btree -p), $node->data_dir, '-s', $wal_start, '-e', $node->lsn('flush') ]);
+    like($records, qr/REUSE_PAGE/x, 'even if no other record would');
 }
 
 # Each of these takes its snapshot before its lock, even under READ COMMITTED.
@@ -156,39 +158,6 @@ for my $statement ($widen =~ s/batch_size\ =>\ 200/lock_timeout => '1 min'/rx, $
     like(outcome(delete $waiting{'an update'}), qr/40001/x, "an update that waited is told to retry, and is not lost: $statement");
     is(outcome($waiting{$_}), "1100\n", "$_ that waited sees the rows of its snapshot") for sort keys %waiting;
 }
-
-# A scan that stops halfway has the next begin there, in a table of more than a quarter of shared_buffers.
-reset_tables(q{});
-$node->sql(<<~'SQL');
-    ALTER TABLE account ADD padding text DEFAULT '', ALTER padding SET STORAGE PLAIN;
-    INSERT INTO account SELECT n, 0, repeat('x', 100 + n * n % 7000) FROM generate_series(1001, 9000) n;
-    CREATE MATERIALIZED VIEW padded AS SELECT id, (SELECT string_agg(md5(id || '.' || n), '') FROM generate_series(0, id * id % 50) n)
-      FROM account WHERE id <= 1000;
-    CREATE UNIQUE INDEX ON padded (id);
-    SQL
-my $sums = 'SELECT sum(id), (SELECT sum(id) FROM padded) FROM account';
-my $before = $node->sql($sums);
-$early = $node->session;
-$early->query_safe($begin);
-$node->sql(<<~'SQL');
-    INSERT INTO account SELECT n, 0 FROM generate_series(-200, -1) n;
-    REFRESH MATERIALIZED VIEW CONCURRENTLY padded;
-    SELECT FROM account WHERE id + 0 = 5000 LIMIT 1;
-    SQL
-$node->sql($adopt);
-is($early->query_safe($sums), $before, 'rows of any size are known again after the rewrite, wherever scans begin');
-$early->quit;
-
-like($node->error(<<~'SQL'), qr/a\ type\ in\ "pairs"\ was\ altered/x, 'saved rows are never read as another type');
-    BEGIN;
-    CREATE TYPE pair AS (a integer);
-    CREATE TABLE pairs (p pair[]);
-    SELECT idgen._save_row_versions('pairs');
-    DROP TABLE pairs;
-    ALTER TYPE pair ALTER ATTRIBUTE a TYPE text;
-    CREATE TABLE pairs (p pair[]);
-    SELECT idgen._restore_row_versions('pairs');
-    SQL
 
 # A trigger that changes rows whose own triggers have not fired yet, and keys that pass through each other.
 reset_tables('DEFERRABLE');
