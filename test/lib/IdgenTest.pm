@@ -15,7 +15,7 @@ use PostgreSQL::Test::Utils qw(append_to_file run_command slurp_file system_or_b
 use Time::HiRes ();
 
 ## no critic (ProhibitAutomaticExportation)
-our @EXPORT = qw(create_idgen is_portable new_node new_standby reconfigure status_of wait_until write_file);
+our @EXPORT = qw(create_idgen is_portable last_sqlstate new_node new_standby reconfigure status_of wait_until write_file);
 ## use critic
 
 # PostgreSQL::Test sends standard error to a log file, and with it the reason why a test died.
@@ -145,6 +145,14 @@ sub session {
         on_error_stop => 0, extra_params => [ '-v', 'VERBOSITY=verbose' ]);
     $session->set_query_timer_restart;
     return $session;
+}
+
+# Waits for a session's statement, and forgets its messages.
+sub last_sqlstate {
+    my ($session) = @_;
+    my $sqlstate = (split /\n/x, scalar $session->query('\echo :SQLSTATE'))[-1];
+    $session->{stderr} = q{};
+    return $sqlstate;
 }
 
 sub wait_for {

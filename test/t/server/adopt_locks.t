@@ -15,13 +15,6 @@ sub start_blocked {
     return;
 }
 
-sub outcome {
-    my ($session) = @_;
-    my $sqlstate = (split /\n/x, scalar $session->query('\echo :SQLSTATE'))[-1];
-    $session->{stderr} = q{};
-    return $sqlstate;
-}
-
 sub state_of {
     my ($table) = @_;
     return $node->sql("SELECT state FROM idgen.adoptable WHERE tbl = '$table'::regclass");
@@ -54,7 +47,7 @@ is($node->sqlstate(q{SELECT idgen.adopt('orders', 'id', dry_run => true)}),
 start_blocked($adopter, patient_adoption('orders'), 1);
 start_blocked($rival,   patient_adoption('orders'), 2);
 $holder->query_safe('COMMIT');
-is(outcome($adopter) . outcome($rival), '0000000000', 'two callers at once both succeed');
+is(last_sqlstate($adopter) . last_sqlstate($rival), '0000000000', 'two callers at once both succeed');
 is(state_of('orders'),                  'adopted',    'and the column is adopted');
 
 $holder->query_safe('BEGIN; INSERT INTO orders DEFAULT VALUES');
@@ -71,7 +64,7 @@ $rival->query_safe(q{BEGIN; INSERT INTO raced VALUES (snowflake_min(now() + inte
 $holder->query_safe('COMMIT');
 $node->wait_for(q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted AND mode = 'AccessExclusiveLock'});
 $rival->query_safe('COMMIT');
-is(outcome($adopter), '55000', 'a key committed after its first look is found');
+is(last_sqlstate($adopter), '55000', 'a key committed after its first look is found');
 
 # It locks a and b, and waits for c. The holder of c then wants a.
 $node->sql('CREATE TABLE c (id serial PRIMARY KEY); CREATE TABLE a (c integer REFERENCES c); CREATE TABLE b (LIKE a, FOREIGN KEY (c) REFERENCES c)');
@@ -86,7 +79,7 @@ $node->wait_for(q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted});
 is($node->sql(q{SELECT relation::regclass FROM pg_locks WHERE granted AND mode = 'AccessExclusiveLock' AND locktype = 'relation'}),
     'b', q{it keeps the locks that are in nobody's way});
 $holder->query('COMMIT');
-is(outcome($adopter), '00000', 'and finishes afterwards');
+is(last_sqlstate($adopter), '00000', 'and finishes afterwards');
 
 $_->quit for $holder, $adopter, $rival;
 done_testing();
