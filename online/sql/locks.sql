@@ -33,11 +33,13 @@ COMMENT ON FUNCTION idgen_online._stop_writers IS 'internal: locks the tables of
 -- Null if there are none. Each attempt at the lock would stop readers again, and can fail a parallel dump.
 CREATE FUNCTION idgen_online._lasting_users(job idgen_online._job, since timestamptz) RETURNS text
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  tables regclass[] := idgen._changed_relations(idgen_online._columns(job), '{}');
 BEGIN
   RETURN (
     SELECT string_agg(idgen._process_name(a.pid), ', ' ORDER BY a.pid) FROM pg_stat_activity a
     WHERE a.xact_start < since AND a.datname = current_database() AND a.backend_type = 'client backend' AND a.pid <> pg_backend_pid()
-      AND a.pid IN (SELECT l.pid FROM pg_locks l WHERE l.relation IN (SELECT unnest(idgen._changed_relations(idgen_online._columns(job), '{}')))));
+      AND a.pid IN (SELECT l.pid FROM pg_locks l WHERE l.relation = ANY (tables)));
 END
 $$;
 COMMENT ON FUNCTION idgen_online._lasting_users IS 'internal: who has kept a transaction on the tables open since that time';

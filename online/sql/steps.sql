@@ -184,7 +184,9 @@ BEGIN
     END IF;
   ELSE
     -- Once a transaction has lasted for a second, another attempt is unlikely to see it end.
-    readers := idgen_online._lasting_users(job, clock_timestamp() - greatest(run.lock_timeout, '1 s')) WHERE run.failed_locks > 0;
+    IF run.failed_locks > 0 THEN
+      readers := idgen_online._lasting_users(job, clock_timestamp() - greatest(run.lock_timeout, '1 s'));
+    END IF;
     IF readers IS NULL THEN
       PERFORM idgen_online._swap(job, run.lock_timeout);
       next_phase := 'analyzing';

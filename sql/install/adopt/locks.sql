@@ -29,9 +29,9 @@ COMMENT ON FUNCTION idgen._try_locks IS 'internal: locks relations, and gives wa
 
 CREATE FUNCTION idgen._process_name(pid integer) RETURNS text
 LANGUAGE sql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
-  SELECT concat('process ', pid, ' (' || nullif(concat_ws(', ', nullif(a.application_name, ''), 'role ' || a.usesysid::regrole,
+  SELECT concat('process ', $1, ' (' || nullif(concat_ws(', ', nullif(a.application_name, ''), 'role ' || a.usesysid::regrole,
                                                           'since ' || date_trunc('second', a.xact_start)), '') || ')')
-  FROM pg_stat_get_activity(pid) a
+  FROM (SELECT) always LEFT JOIN pg_stat_get_activity($1) a ON true
 $$;
 COMMENT ON FUNCTION idgen._process_name IS 'internal: a session, as far as the caller may see it';
 
