@@ -42,7 +42,15 @@ stays_the_same('SELECT sum(id), (SELECT sum(id) FROM v) FROM t', <<~"SQL", 'rows
     INSERT INTO t SELECT generate_series(-200, -1);
     REFRESH MATERIALIZED VIEW CONCURRENTLY v;
     SELECT FROM t WHERE id + 0 = 5000 LIMIT 1;
+    $adopt
+    SQL
+
+create_table('CREATE MATERIALIZED VIEW v AS SELECT id, n FROM t, generate_series(1, 100) n; CREATE UNIQUE INDEX ON v (id, n)');
+stays_the_same('SELECT sum(id) FROM v', <<~"SQL", 'and where a parallel scan would be cheaper');
+    INSERT INTO t SELECT generate_series(-200, -1);
+    REFRESH MATERIALIZED VIEW CONCURRENTLY v;
     SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;
+    SET parallel_leader_participation = off;
     $adopt
     SQL
 
