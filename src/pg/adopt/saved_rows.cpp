@@ -158,10 +158,6 @@ void save_versions(Relation table, SavedRows& saved) {
   ExecDropSingleTupleTableSlot(row);
 }
 
-void turn_off_until_commit(const char* setting) {
-  set_config_option(setting, "0", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
-}
-
 }  // namespace
 
 void SavedRows::rewind() const {
@@ -222,8 +218,8 @@ IDGEN_SQL_FUNCTION(idgen_save_row_versions) {
   LockRelation(table, is_view ? ShareUpdateExclusiveLock : AccessExclusiveLock);
   if (is_heap(table)) {
     // Both would copy the rows in another order.
-    turn_off_until_commit("synchronize_seqscans");
-    turn_off_until_commit("max_parallel_workers_per_gather");
+    set_until_commit("synchronize_seqscans", "off");
+    set_until_commit("max_parallel_workers_per_gather", "0");
     save_versions(table, begin_saving(table));
   }
   relation_close(table, NoLock);

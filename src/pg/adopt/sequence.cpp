@@ -1,6 +1,7 @@
 // The steps in retiring a sequence for which SQL has no statement.
 #include "pg/adopt/late_drop.h"
 #include "pg/adopt/own.h"
+#include "pg/base/nodes.h"
 #include "pg/base/subtransaction.h"
 #include "pg/storage/sequence_page.h"
 
@@ -28,7 +29,7 @@ Relation open_own_sequence(Oid id, LOCKMODE mode) {
 ObjectAddress create_like(const FormData_pg_class& model, char* name) {
   const auto* options =
       reinterpret_cast<Form_pg_sequence>(GETSTRUCT(SearchSysCacheCopy1(SEQRELID, model.oid)));
-  Node* step = reinterpret_cast<Node*>(makeFloat(psprintf(INT64_FORMAT, options->seqincrement)));
+  Node* step = as_node(makeFloat(psprintf(INT64_FORMAT, options->seqincrement)));
   CreateSeqStmt* statement = makeNode(CreateSeqStmt);
   statement->sequence = makeRangeVar(get_namespace_name(model.relnamespace), name, -1);
   statement->ownerId = model.relowner;

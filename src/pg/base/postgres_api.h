@@ -101,6 +101,11 @@ extern "C" {
 
 namespace idgen::pg {
 
+// As SET LOCAL.
+inline void set_until_commit(const char* name, const char* value) {
+  set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+}
+
 // A background worker that runs this function of the library once.
 [[nodiscard]] inline BackgroundWorker describe_worker(const char* name, const char* function,
                                                       int flags, BgWorkerStartTime start) {

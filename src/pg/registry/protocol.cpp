@@ -133,10 +133,6 @@ void refuse_if_fleet_member(const RegistryTables& tables) {
   }
 }
 
-void set_until_commit(const char* name, const char* value) {
-  set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
-}
-
 // A grant counts once its commit has returned, so the session may neither skip the wait for the
 // disk and the standby, nor hide the warning that the wait was cut short.
 RegistryTables begin_request(const char* function) {
